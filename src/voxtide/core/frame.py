@@ -1,0 +1,85 @@
+"""What the sensors gave at one instant."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from voxtide.core.arrays import F32, F64, U8, Array, Bool
+from voxtide.core.poses import transform
+
+
+@dataclass(frozen=True)
+class Body:
+    """The box that the ego's own body fills, in a sensor's frame."""
+
+    lower_m: tuple[float, float, float]
+    upper_m: tuple[float, float, float]
+
+    def contains(self, points: Array) -> Bool:
+        """Return which of (N, 3) points lie in the box."""
+        inside = np.ones(len(points), np.bool_)
+        for column, lower, upper in zip(points.T, self.lower_m, self.upper_m, strict=True):
+            inside &= (column >= lower) & (column <= upper)
+        return inside
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """One turn of one LiDAR, with a row for every point of its file, valid or not."""
+
+    points: F32
+    """(N, 3) in the sensor's frame at `timestamp_ns`, with the ego's motion taken out."""
+    world_from_sensor: F64
+    timestamp_ns: int
+    sensor: str = "lidar"
+    intensity: F32 | None = None
+    classes: U8 | None = None
+    """(N,) indices into the log's `class_names`."""
+    moving: Bool | None = None
+    """(N,) which points the log says are on something that moves."""
+    on_body: Bool | None = None
+    """(N,) which points came from the ego itself. Mapping leaves them out."""
+
+    def points_world(self) -> F64:
+        """Return the (N, 3) points in the world frame."""
+        return transform(self.world_from_sensor, self.points)
+
+    def origin_world(self) -> F64:
+        """Return the (3,) start of this sweep's rays."""
+        return self.world_from_sensor[:3, 3].copy()
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """A pinhole camera (x right, y down, z forward) and its picture."""
+
+    name: str
+    world_from_camera: F64
+    intrinsics: F64
+    """(3, 3), in pixels."""
+    timestamp_ns: int
+    image: Callable[[], U8] = field(repr=False)
+    """Call it to decode the (H, W, 3) RGB picture."""
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """An annotated object. Its frame is at its centre, with x along its length."""
+
+    world_from_box: F64
+    size_m: tuple[float, float, float]
+    """Length, width, height."""
+    category: str
+    track_id: str
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One instant of a log. The ego frame is x forward, y left, z up."""
+
+    timestamp_ns: int
+    world_from_ego: F64
+    sweeps: tuple[Sweep, ...]
+    cameras: tuple[Camera, ...] = ()
+    boxes: tuple[Box, ...] = ()
