@@ -1,0 +1,40 @@
+"""The map over a camera's own picture."""
+
+import numpy as np
+from PIL import Image
+
+from voxtide.core.frame import Camera
+from voxtide.core.occupancy import Occupancy
+from voxtide.core.poses import invert
+from voxtide.view.raycast import Pinhole, render
+from voxtide.view.scene import Scene, make_scene
+
+_OPACITY = 125, 140  # of the floor and of obstacles
+
+
+def camera_view(occupancy: Occupancy, camera: Camera) -> Image.Image:
+    """Return the camera's picture, at its own size, with the map drawn over it."""
+    photo = Image.fromarray(camera.image())
+    return draw_overlay(make_scene(occupancy), occupancy, camera, photo, photo.size, scale=2)
+
+
+def draw_overlay(
+    scene: Scene,
+    occupancy: Occupancy,
+    camera: Camera,
+    photo: Image.Image,
+    size_px: tuple[int, int],
+    scale: int,
+) -> Image.Image:
+    """Return the camera's `photo`, resized to `size_px`, under the scene."""
+    sx, sy = np.divide(size_px, photo.size)
+    resized_from_photo = np.array([[sx, 0, (sx - 1) / 2], [0, sy, (sy - 1) / 2], [0, 0, 1]])
+    grid_from_camera = invert(occupancy.world_from_grid) @ camera.world_from_camera
+    pinhole = Pinhole(grid_from_camera, resized_from_photo @ camera.intrinsics, size_px)
+    solid = scene.obstacles()
+    own_cell, _ = scene.grid.locate([grid_from_camera[:3, 3]])
+    solid[tuple(own_cell.T)] = False  # it would fill the whole picture
+    layer = render(scene, solid, pinhole, scale, _OPACITY)
+    image = photo.convert("RGB").resize(size_px, Image.Resampling.BICUBIC)
+    image.paste(layer, mask=layer)
+    return image

@@ -1,0 +1,53 @@
+"""The colours of every view. Grey hatching always means that something was not observed."""
+
+import numpy as np
+
+from voxtide.core.arrays import U8, Array
+from voxtide.view.scene import BAND_TOP_M, HEIGHT_STEP_M, OBSTACLE, ROAD, Floor
+
+BACKGROUND = (11, 14, 20)
+TEXT = (236, 240, 246)
+MUTED = (146, 156, 173)
+EGO = (255, 255, 255)
+
+FLOOR = np.zeros((len(Floor), 2, 3), np.uint8)
+"""The colour between the stripes, and on them, for each `Floor`."""
+FLOOR[Floor.UNOBSERVED] = (47, 51, 63), (63, 68, 82)
+FLOOR[Floor.PARTLY_SEEN] = (45, 76, 92), (78, 98, 116)
+FLOOR[Floor.FREE] = (22, 142, 150)
+FLOOR[Floor.FREE_ROAD] = (40, 168, 168)
+FLOOR_LABELS = {
+    Floor.FREE: f"Free to {BAND_TOP_M:g} m",
+    Floor.FREE_ROAD: "Free, road seen",
+    Floor.PARTLY_SEEN: "Partly unobserved",
+    Floor.UNOBSERVED: "Unobserved",
+}
+HATCH_PX = 8
+
+RAMP_TOP_M = 4.0
+_RAMP = {
+    0.2: (255, 240, 130),
+    0.9: (255, 184, 72),
+    1.6: (252, 116, 84),
+    2.5: (228, 72, 146),
+    RAMP_TOP_M: (158, 110, 250),
+}
+
+
+def height_colour(height_m: Array) -> U8:
+    """Return the (..., 3) colours of obstacles at these heights above the road."""
+    channels = zip(*_RAMP.values(), strict=True)
+    return np.stack([np.interp(height_m, list(_RAMP), c) for c in channels], -1).astype(np.uint8)
+
+
+VOXEL = height_colour((np.arange(256) - OBSTACLE) * HEIGHT_STEP_M)
+"""The colour of each of a scene's voxel codes."""
+VOXEL[: ROAD + 1] = (104, 110, 128), FLOOR[Floor.FREE, 0], (186, 196, 206)
+
+
+def hatch(floor: Array, scale: int = 1) -> U8:
+    """Return the (H, W, 3) colours of an image of `Floor`s, at `scale` samples to the pixel."""
+    period = HATCH_PX * scale
+    rows, columns = ((np.arange(n) % period).astype(np.uint8) for n in floor.shape)
+    stripe = (rows[:, None] + columns) % period < period // 4
+    return np.asarray(FLOOR.reshape(-1, 3).take(floor * 2 + stripe, axis=0))

@@ -1,0 +1,108 @@
+"""Where a grid's road lies, which is the zero of every height that a view shows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxtide.core.arrays import F64, I64, Array, Bool
+from voxtide.core.occupancy import Occupancy, State
+
+_NODE_SPACING_M = 2.5
+_MAX_NODES = 41
+_MAX_SAMPLES = 4000
+_MIN_SHARE = 0.03  # of the observed columns; anything smaller is an object, not a road
+
+
+@dataclass(frozen=True, eq=False)
+class Road:
+    """A smooth surface over the whole grid, which passes under whatever stands on it."""
+
+    nodes_m: F64
+    """(A, B) z at evenly spaced nodes, from one corner of the grid to the other."""
+    slope: F64
+    """(2,) the overall rise along x and y."""
+    found: bool
+
+    def under_columns(self, shape: tuple[int, ...]) -> F64:
+        """Return the (X, Y) z at the centre of each column."""
+        along_x, along_y = map(_interpolator, shape[:2], self.nodes_m.shape)
+        return np.asarray(np.einsum("xb,yb->xy", along_x @ self.nodes_m, along_y))
+
+
+def find_road(occupancy: Occupancy, columns: I64, layers: I64, z_m: Array) -> Road:
+    """Fit the road to the lowest occupied voxel of each (flat) column, whose surface is `z_m`.
+
+    With no road in sight, heights count from the bottom of the lowest observed layer.
+    """
+    grid, state = occupancy.grid, occupancy.state
+    upward = _faces_up(occupancy, columns, layers)
+    sample = state[::2, ::2]
+    if upward.sum() < max(8, _MIN_SHARE * 4 * sample.any(axis=2).sum()):
+        lowest = int(state.any(axis=(0, 1)).argmax())
+        level_m = grid.lower_m[2] + lowest * grid.voxel_size_m
+        return Road(np.full((2, 2), level_m), np.zeros(2), found=False)
+    chosen = np.flatnonzero(upward)[:: 1 + upward.sum() // _MAX_SAMPLES]
+    extent_m = np.multiply(grid.shape[:2], grid.voxel_size_m)
+    xy_m = (np.stack(np.divmod(columns[chosen], grid.shape[1]), 1) + 0.5) * grid.voxel_size_m
+    tolerance_m = 0.15 if occupancy.top_m is not None else max(0.15, 0.7 * grid.voxel_size_m)
+    z_m = z_m[chosen].astype(np.float64)
+    level_m, slope = _fit_plane(xy_m, z_m, np.negative(grid.lower_m[:2]), tolerance_m)
+    counts = np.clip(np.round(extent_m / _NODE_SPACING_M).astype(int) + 1, 2, _MAX_NODES)
+    x_m, y_m = map(np.linspace, (0, 0), extent_m, counts)
+    plane_m = level_m + np.add.outer(x_m * slope[0], y_m * slope[1])
+    nodes = np.round(xy_m / extent_m * (counts - 1)).astype(int) @ (counts[1], 1)
+    bends_m = _fit_bends(nodes, z_m - level_m - xy_m @ slope, plane_m.shape, tolerance_m)
+    return Road(plane_m + bends_m, slope, found=True)
+
+
+def _faces_up(occupancy: Occupancy, columns: I64, layers: I64) -> Bool:
+    """Leave out walls, which go on upward, and ceilings, which were seen only from below."""
+    state = occupancy.state.reshape(-1, occupancy.grid.shape[2])
+    reach = int(np.ceil(0.2 / occupancy.grid.voxel_size_m - 1e-6))
+    above = state[columns, np.minimum(layers + reach, state.shape[1] - 1)]
+    below = np.where(layers >= reach, state[columns, np.maximum(layers - reach, 0)], 0)
+    return np.asarray((above != State.OCCUPIED) & (below <= above))
+
+
+def _fit_plane(xy_m: F64, z_m: F64, ego_m: F64, tolerance_m: float) -> tuple[float, F64]:
+    """Grow a plane outward from the ego, and return its z at xy = 0 and its slope."""
+    order = np.argsort(((xy_m - ego_m) ** 2).sum(axis=1), kind="stable")
+    xy_m, z_m = xy_m[order], z_m[order]
+    first = max(8, len(z_m) // 16)
+    centre_m = xy_m[:first].mean(axis=0)
+    terms = np.column_stack([np.ones(len(z_m)), xy_m - centre_m])
+    plane = np.array([np.quantile(z_m[:first], 0.4, method="lower"), 0, 0])
+    for count in first * np.array([1, 1, 2, 4, 8, 16]):
+        misfit_m = z_m[:count] - terms[:count] @ plane
+        near = np.abs(misfit_m) < 2 * tolerance_m
+        used = terms[:count][near]
+        plane += np.linalg.solve(used.T @ used + np.eye(3), used.T @ misfit_m[near])
+    return float(plane[0] - centre_m @ plane[1:]), plane[1:]
+
+
+def _fit_bends(nodes: I64, rise_m: F64, shape: tuple[int, ...], tolerance_m: float) -> F64:
+    """Return the road's rise above its plane at each node: a blur of the samples that agree."""
+    bends_m = np.zeros(shape)
+    blurs = [
+        (weight, _gaussian(shape[0], sigma), _gaussian(shape[1], sigma))
+        for weight, sigma in ((1.0, 0.8), (0.004, 3.0))  # the wide one bridges what is hidden
+    ]
+    for _ in range(6):
+        misfit_m = rise_m - bends_m.ravel()[nodes]
+        near = (misfit_m < tolerance_m) & (misfit_m > -3 * tolerance_m)
+        sums = np.reshape(
+            [np.bincount(nodes, w, bends_m.size) for w in (near * rise_m, near)], (2, *shape)
+        )
+        total_m, weights = np.sum([weight * x @ sums @ y for weight, x, y in blurs], axis=0)
+        bends_m = total_m / (weights + 1e-6)
+    return bends_m
+
+
+def _gaussian(nodes: int, sigma: float) -> F64:
+    return np.exp(-0.5 * (np.subtract.outer(np.arange(nodes), np.arange(nodes)) / sigma) ** 2)
+
+
+def _interpolator(cells: int, nodes: int) -> F64:
+    """Return the (cells, nodes) weights of linear interpolation at the cells' centres."""
+    position = (np.arange(cells) + 0.5) / cells * (nodes - 1)
+    return np.asarray(np.maximum(0, 1 - np.abs(position[:, None] - np.arange(nodes))))

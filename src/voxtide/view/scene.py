@@ -1,0 +1,146 @@
+"""What every view draws: obstacles by their height, on a floor that says what was seen."""
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from voxtide.core.arrays import F64, I64, U8, Array, Bool
+from voxtide.core.grid import GridSpec
+from voxtide.core.occupancy import Occupancy, State
+from voxtide.view.road import Road, find_road
+
+ROAD = 2
+"""Voxel codes go on from `State`: 0 unobserved, 1 free, 2 occupied by the road."""
+OBSTACLE = 3
+"""Code `OBSTACLE + n` is occupied, with its surface `n * HEIGHT_STEP_M` above the road."""
+HEIGHT_STEP_M = 0.1
+BAND_TOP_M = 1.5
+"""The floor speaks for the voxels between the road and this height."""
+HEADROOM_M = 2.0
+
+_ROAD_TOLERANCE_M = 0.2
+_CEILING_SHARE = 0.3
+_MIN_WINDOW_M = 10.0
+
+
+class Floor(IntEnum):
+    """What is known of the space just above the road in one column."""
+
+    UNOBSERVED = 0
+    PARTLY_SEEN = 1
+    FREE = 2
+    FREE_ROAD = 3
+    """Free, over a road that gave a return."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    grid: GridSpec
+    voxels: U8
+    """(X, Y, Z) codes."""
+    floor: U8
+    """(X, Y) `Floor`s."""
+    road: Road
+    road_z_m: F64
+    """(X, Y)"""
+    ceiling_m: float | None
+    """Indoors, the height above the road at which to cut the scene open."""
+
+    @property
+    def ego_road_z_m(self) -> float:
+        """The road's z under the origin, or as near to it as the grid reaches."""
+        ego = np.negative(self.grid.lower_m[:2]) / self.grid.voxel_size_m
+        x, y = np.clip(ego, 0, np.subtract(self.floor.shape, 1)).astype(int)
+        return float(self.road_z_m[x, y])
+
+    def obstacles(self) -> Bool:
+        """Return which (X, Y, Z) voxels are obstacles under the ceiling."""
+        highest = 255 if self.ceiling_m is None else height_code(self.ceiling_m)
+        return (self.voxels >= OBSTACLE) & (self.voxels <= highest)
+
+    def window(self) -> tuple[slice, slice]:
+        """Return the columns to show: the grid, halved around the ego while little is lost.
+
+        So a room fills the picture, and the steps are too coarse to flicker in an animation.
+        """
+        seen = self.floor != Floor.UNOBSERVED
+        ego = np.negative(self.grid.lower_m[:2]) / self.grid.voxel_size_m
+        window, half = (slice(0, seen.shape[0]), slice(0, seen.shape[1])), max(seen.shape) / 4
+        while 2 * half * self.grid.voxel_size_m >= _MIN_WINDOW_M:
+            low, high = (np.clip(np.round(ego + d), 0, seen.shape).tolist() for d in (-half, half))
+            inner = slice(int(low[0]), int(high[0])), slice(int(low[1]), int(high[1]))
+            if seen[inner].sum() <= 0.97 * seen.sum() or self._obstacle_share(inner) < 0.97:
+                break
+            window, half = inner, half / 2
+        return window
+
+    def _obstacle_share(self, window: tuple[slice, slice]) -> float:
+        inside, total = (
+            np.count_nonzero(v >= OBSTACLE) for v in (self.voxels[window], self.voxels)
+        )
+        return float(inside / total) if total else 1.0
+
+
+def height_code(height_m: Array | float) -> U8:
+    """Return the codes of obstacles at these heights above the road."""
+    steps = np.clip(np.round(np.divide(height_m, HEIGHT_STEP_M)), 0, 255 - OBSTACLE)
+    return np.asarray(steps + OBSTACLE, np.uint8)
+
+
+def make_scene(occupancy: Occupancy) -> Scene:
+    """Find the road, tell obstacles from it, and sum up each column."""
+    grid = occupancy.grid
+    cells = np.flatnonzero(occupancy.state == State.OCCUPIED.value)
+    columns, layers = np.divmod(cells, grid.shape[2])
+    z_m = _surface_z_m(occupancy, cells, layers)
+    lowest = np.diff(columns, prepend=-1) > 0
+    road = find_road(occupancy, columns[lowest], layers[lowest], z_m[lowest])
+    road_z_m = road.under_columns(grid.shape)
+    height_m = z_m - road_z_m.ravel()[columns]
+    blur_m = 0.75 * grid.voxel_size_m if occupancy.top_m is None else 0.0
+    is_road = road.found & (height_m < max(_ROAD_TOLERANCE_M, blur_m))
+    voxels = occupancy.state.copy()
+    voxels.ravel()[cells] = np.where(is_road, ROAD, height_code(height_m))
+    floor = _floor(occupancy, road_z_m, _ROAD_TOLERANCE_M if road.found else 0.0)
+    paved = columns[is_road & (height_m > -2 * _ROAD_TOLERANCE_M)]
+    floor.ravel()[paved[floor.ravel()[paved] == Floor.FREE]] = Floor.FREE_ROAD
+    ceiling_m = _ceiling_m(floor, columns[~is_road], height_m[~is_road], grid.voxel_size_m)
+    return Scene(grid, voxels, floor, road, road_z_m, ceiling_m)
+
+
+def _surface_z_m(occupancy: Occupancy, cells: I64, layers: I64) -> F64:
+    centre_m = occupancy.grid.lower_m[2] + (layers + 0.5) * occupancy.grid.voxel_size_m
+    if occupancy.top_m is None:
+        return centre_m
+    top_m = np.ravel(occupancy.top_m)[cells]
+    return np.where(np.isfinite(top_m), top_m, centre_m)
+
+
+def _floor(occupancy: Occupancy, road_z_m: F64, clearance_m: float) -> U8:
+    """A column is free only if no voxel of the band over its road is unobserved."""
+    grid = occupancy.grid
+    road = (road_z_m.ravel() - grid.lower_m[2]) / grid.voxel_size_m
+    first = np.ceil(road + clearance_m / grid.voxel_size_m - 1e-3).astype(np.intp)
+    last = np.ceil(road + BAND_TOP_M / grid.voxel_size_m - 1e-3).astype(np.intp) - 1
+    first, last = (np.clip(k, 0, grid.shape[2] - 1) for k in (first, np.maximum(first, last)))
+    state, starts = occupancy.state.ravel(), np.arange(len(road)) * grid.shape[2]
+    any_free, all_seen = np.zeros(len(road), np.bool_), np.ones(len(road), np.bool_)
+    for step in range((last - first).max() + 1):
+        layer = state.take(starts + np.minimum(first + step, last))
+        any_free |= layer == State.FREE.value
+        all_seen &= layer != State.UNOBSERVED.value
+    floor = any_free.astype(np.uint8) + (any_free & all_seen)
+    return floor.reshape(grid.shape[:2])
+
+
+def _ceiling_m(floor: U8, columns: I64, height_m: F64, voxel_size_m: float) -> float | None:
+    """Return a height just under the ceiling, if obstacles hang over much of the open space."""
+    is_open = floor.ravel() != Floor.UNOBSERVED
+    lowest = np.diff(columns, prepend=-1) > 0
+    overhead_m = height_m[lowest & (height_m > BAND_TOP_M) & is_open[columns]]
+    if len(overhead_m) <= _CEILING_SHARE * is_open.sum():
+        return None
+    under_m = np.quantile(overhead_m, 0.1, method="lower") - max(0.2, voxel_size_m / 2)
+    return max(BAND_TOP_M, math.floor(under_m / HEIGHT_STEP_M) * HEIGHT_STEP_M)
