@@ -1,0 +1,1 @@
+"""Synthetic logs. Their rays share no code with the mapper's."""

@@ -1,0 +1,63 @@
+"""Whether a run may write into a folder."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from voxtide.core.errors import VoxtideError
+from voxtide.store.layout import META, frame_paths
+from voxtide.store.meta import Meta, read_meta
+
+REMEDY = "Choose another --out folder, or pass --overwrite to replace that result."
+
+
+def earlier_result(folder: Path) -> Meta | None:
+    """Return the description of the result that a folder holds, if it holds one."""
+    with suppress(VoxtideError, FileNotFoundError, NotADirectoryError):
+        return read_meta(folder / META)
+    return None
+
+
+def check_claim(folder: Path, meta: Meta, overwrite: bool) -> None:
+    """Raise unless the run that `meta` describes can write here and lose nothing unasked."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise VoxtideError(f"{folder} is a file. Give a folder for --out.")
+    earlier, frames = earlier_result(folder), frame_paths(folder)
+    in_the_way = [folder / name for name in meta.files if not earlier or name not in earlier.files]
+    if earlier is None:
+        in_the_way += [folder / META, *frames.values()]
+    for path in filter(Path.exists, in_the_way):
+        raise VoxtideError(
+            f"{path} is in the way, and is not part of a result that this voxtide can replace. "
+            "Move it, or choose another --out folder."
+        )
+    if overwrite:
+        return
+    if earlier is None:
+        _require_empty(folder)
+    elif frames and (difference := _difference(earlier, meta, max(frames))):
+        raise VoxtideError(f"{folder} holds a result {difference}. {REMEDY}")
+
+
+def _require_empty(folder: Path) -> None:
+    for path in folder.glob("[!.]*"):
+        raise VoxtideError(
+            f"{folder} already holds other files, such as {path.name}. Choose a new or empty "
+            "--out folder, or pass --overwrite to write beside them."
+        )
+
+
+def _difference(earlier: Meta, meta: Meta, last_frame: int) -> str:
+    if earlier.command != meta.command:
+        return f"of `voxtide {earlier.command}`" if earlier.command else "of another program"
+    if (earlier.log_path, earlier.log_name) != (meta.log_path, meta.log_name):
+        return f"of another log, {earlier.log_path or earlier.log_name}"
+    for name in meta.options | earlier.options:
+        if (before := earlier.options.get(name)) != (now := meta.options.get(name)):
+            return f"made with {name} {before}, not {now}"
+    if earlier.grid != meta.grid:
+        return f"on another grid, {earlier.grid}"
+    if last_frame >= meta.frame_count:
+        return f"with more frames than the {meta.frame_count} that the log has now"
+    return ""

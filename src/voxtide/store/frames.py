@@ -1,0 +1,73 @@
+"""One `Occupancy` in one `.npz`."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from voxtide.core.arrays import Array
+from voxtide.core.errors import VoxtideError
+from voxtide.core.grid import GridSpec
+from voxtide.core.occupancy import LAYERS, Occupancy
+from voxtide.store.files import write_whole
+from voxtide.store.npz import encode_npz, read_npz
+
+_FIELDS = ("state", "world_from_grid", "timestamp_ns", *LAYERS)
+_GRID = ("lower_m", "voxel_size_m")  # repeated in each frame, so that it opens away from its folder
+
+
+def encode_occupancy(occupancy: Occupancy) -> bytes:
+    """Return the bytes of a frame's file. Equal occupancies give equal bytes."""
+    values = {name: getattr(occupancy, name) for name in _FIELDS}
+    values |= {name: getattr(occupancy.grid, name) for name in _GRID}
+    return encode_npz({name: value for name, value in values.items() if value is not None})
+
+
+def save_occupancy(occupancy: Occupancy, path: str | PathLike[str]) -> None:
+    """Write one frame to an `.npz`, whole or not at all."""
+    write_whole(Path(path), encode_occupancy(occupancy))
+
+
+def load_occupancy(path: str | PathLike[str], grid: GridSpec | None = None) -> Occupancy:
+    """Read one frame. `grid` is needed only for a file that does not hold its own."""
+    arrays = read_npz(Path(path), _FIELDS + _GRID)
+    timestamp_ns = _timestamp_of(arrays, Path(path))
+    try:
+        if "state" not in arrays:
+            raise VoxtideError("it has no array named state. Give a frame of an output folder.")
+        fields: dict[str, Any] = {name: arrays[name] for name in _FIELDS if name in arrays}
+        fields["timestamp_ns"] = timestamp_ns
+        return Occupancy(_grid_of(arrays, grid), **fields)
+    except VoxtideError as error:
+        raise VoxtideError(f"{path}: {error}") from error
+
+
+def load_timestamp_ns(path: Path) -> int:
+    """Read a frame's time without its voxels."""
+    return _timestamp_of(read_npz(path, ["timestamp_ns"]), path)
+
+
+def _timestamp_of(arrays: dict[str, Array], path: Path) -> int:
+    timestamp_ns = arrays.get("timestamp_ns", np.array(0))
+    if timestamp_ns.size != 1 or not np.isfinite(timestamp_ns).all():
+        raise VoxtideError(f"{path}: timestamp_ns is not one number. Store it as an int64.")
+    return int(timestamp_ns.item())
+
+
+def _grid_of(arrays: dict[str, Array], expected: GridSpec | None) -> GridSpec:
+    if not all(name in arrays for name in _GRID):
+        if expected is None:
+            raise VoxtideError(
+                "it does not say where its grid lies. Keep it in the frames folder beside its "
+                "meta.json, or add the arrays lower_m and voxel_size_m."
+            )
+        return expected
+    if arrays["lower_m"].shape != (3,) or arrays["voxel_size_m"].size != 1:
+        raise VoxtideError("its grid is malformed. lower_m is three numbers and voxel_size_m one.")
+    own = GridSpec(arrays["lower_m"].tolist(), arrays["voxel_size_m"].item(), arrays["state"].shape)
+    if expected not in (None, own):
+        raise VoxtideError(
+            f"it lies on {own}, but its folder's grid is {expected}. Move it out of the folder."
+        )
+    return own

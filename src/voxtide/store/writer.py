@@ -1,0 +1,117 @@
+"""Writing an output folder without losing what was there."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from voxtide.core.errors import VoxtideError
+from voxtide.core.occupancy import Occupancy
+from voxtide.store.claim import REMEDY, check_claim, earlier_result
+from voxtide.store.files import SCRATCH_SUFFIX, scratch_path, write_whole
+from voxtide.store.frames import encode_occupancy
+from voxtide.store.layout import FRAMES, META, frame_path, frame_paths
+from voxtide.store.meta import Meta, write_meta
+
+_LOCK = ".voxtide-lock"
+
+
+@contextmanager
+def write_output(folder: Path, meta: Meta, *, overwrite: bool = False) -> Iterator["OutputWriter"]:
+    """Hold `folder` for one run. Leaving the block without an error marks the result finished."""
+    check_claim(folder, meta, overwrite)  # so that not even the lock lands in a foreign folder
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / _LOCK).acquire(blocking=False)
+    except Timeout:
+        raise VoxtideError(
+            f"Another voxtide run is writing to {folder}. Wait for it, or choose another --out."
+        ) from None
+    with lock:
+        check_claim(folder, meta, overwrite)
+        _remove_scratch(folder)
+        try:
+            writer = OutputWriter(folder, meta, overwrite)
+            yield writer
+            writer.finish()
+        finally:
+            _remove_scratch(folder)
+
+
+class OutputWriter:
+    """Takes one run's frames in order, from one thread at a time.
+
+    A run that repeats an earlier one adds the missing frames and compares the others, which tells
+    exactly whether the log has changed. A run that replaces an earlier one keeps its files hidden
+    until it has them all, so that its failure costs nothing.
+    """
+
+    def __init__(self, folder: Path, meta: Meta, overwrite: bool) -> None:
+        self.folder, self.frames_done = folder, 0
+        self.meta = meta
+        self._earlier_frames = frame_paths(folder)
+        self._replacing = overwrite and bool(self._earlier_frames)
+        self._hidden: list[Path] = []
+        self._begun = False
+
+    @property
+    def has_new_frames(self) -> bool:
+        """Whether the folder shows any frame that it did not before this run."""
+        return self._begun
+
+    def append(self, occupancy: Occupancy) -> None:
+        """Store the next frame."""
+        if occupancy.grid != self.meta.grid:
+            raise VoxtideError(f"A frame on {occupancy.grid} cannot join {self.meta.grid}.")
+        path, content = frame_path(self.folder, self.frames_done), encode_occupancy(occupancy)
+        if self._replacing or self.frames_done not in self._earlier_frames:
+            self._write(path, content)
+        elif path.read_bytes() != content:
+            raise VoxtideError(
+                f"{path} differs from what this run makes: the log, the file or voxtide has "
+                f"changed since it was written. {REMEDY}"
+            )
+        self.frames_done += 1
+
+    def attach(self, name: str, content: bytes) -> None:
+        """Store one of the files that the run's `Meta` names."""
+        if self._replacing:
+            self._write(self.folder / name, content)
+        else:
+            write_whole(self.folder / name, content)
+
+    def finish(self) -> None:
+        """Put any hidden files in the place of the earlier result, and mark the run finished."""
+        if self._replacing:
+            self._begin(stale_frames=list(self._earlier_frames.values()))
+            for path in self._hidden:
+                scratch_path(path).replace(path)
+        write_meta(replace(self.meta, finished=True), self.folder / META)
+
+    def _write(self, path: Path, content: bytes) -> None:
+        if self._replacing:
+            write_whole(scratch_path(path), content)
+            self._hidden.append(path)
+            return
+        if not self._begun:
+            self._begin(stale_frames=[])
+        write_whole(path, content)
+
+    def _begin(self, stale_frames: list[Path]) -> None:
+        """Take the folder over, in such an order that `meta.json` is true at every step."""
+        if earlier := earlier_result(self.folder):
+            write_meta(replace(earlier, finished=False), self.folder / META)
+            stale_files = [path for path in self.folder.iterdir() if path.name in earlier.files]
+            for path in stale_files + stale_frames[::-1]:
+                path.unlink()
+        write_meta(replace(self.meta, finished=False), self.folder / META)
+        (self.folder / FRAMES).mkdir(exist_ok=True)
+        self._begun = True
+
+
+def _remove_scratch(folder: Path) -> None:
+    for parent in (folder, folder / FRAMES):
+        for path in parent.glob(f".*{SCRATCH_SUFFIX}"):
+            path.unlink(missing_ok=True)

@@ -1,0 +1,90 @@
+import io
+import zipfile
+
+import numpy as np
+import pytest
+
+import voxtide as vt
+from voxtide.core import memory
+from voxtide.core.occupancy import LAYERS
+
+
+def test_every_layer_of_an_off_centre_grid_comes_back(make_occupancy, tmp_path):
+    saved = make_occupancy(1)
+    vt.save_occupancy(saved, tmp_path / "frame.npz")
+    loaded = vt.load_occupancy(tmp_path / "frame.npz")
+    assert (loaded.grid, loaded.timestamp_ns) == (saved.grid, saved.timestamp_ns)
+    with np.load(tmp_path / "frame.npz", allow_pickle=False) as plain:
+        assert plain["timestamp_ns"].dtype == np.int64
+        assert int(plain["timestamp_ns"]) == saved.timestamp_ns
+        for name in ("state", "world_from_grid", *LAYERS):
+            np.testing.assert_array_equal(getattr(loaded, name), getattr(saved, name), strict=True)
+            np.testing.assert_array_equal(plain[name], getattr(saved, name), strict=True)
+
+
+def test_the_file_is_a_sound_zip_with_no_date_and_only_the_known_layers(grid, tmp_path):
+    vt.save_occupancy(vt.Occupancy(grid, np.ones(grid.shape, np.uint8)), tmp_path / "frame.npz")
+    with zipfile.ZipFile(tmp_path / "frame.npz") as archive:
+        assert archive.testzip() is None
+        assert {member.date_time for member in archive.filelist} == {(1980, 1, 1, 0, 0, 0)}
+        assert not {f"{name}.npy" for name in LAYERS} & set(archive.namelist())
+
+
+def test_a_damaged_file_is_an_error_that_names_it_or_reads_as_before(make_occupancy, tmp_path):
+    path, saved = tmp_path / "frame.npz", make_occupancy(1)
+    vt.save_occupancy(saved, path)
+    sound, rng, refused = path.read_bytes(), np.random.default_rng(0), 0
+    for position in [*rng.integers(0, len(sound), 200), *range(len(sound) - 150, len(sound))]:
+        damaged = bytearray(sound)
+        damaged[position] ^= 1 << rng.integers(8)
+        path.write_bytes(damaged)
+        try:
+            np.testing.assert_array_equal(vt.load_occupancy(path).state, saved.state)
+        except vt.VoxtideError as error:
+            assert "frame.npz" in str(error)
+            refused += 1
+    assert refused > 150
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 3, 1000])
+def test_a_cut_file_is_refused(make_occupancy, tmp_path, kept_bytes):
+    path = tmp_path / "frame.npz"
+    vt.save_occupancy(make_occupancy(1), path)
+    path.write_bytes(path.read_bytes()[:kept_bytes])
+    with pytest.raises(vt.VoxtideError, match=r"frame\.npz is damaged"):
+        vt.load_occupancy(path)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"state": np.zeros((11, 7, 5), np.uint8)}, r"shape \(11, 7, 5\)"),
+        ({"state": np.full((7, 11, 5), 17, np.uint8)}, "0 unobserved"),
+        ({"state": np.array([{}], object)}, "holds object"),
+        ({"top_m": np.zeros((7, 11))}, "top_m has shape"),
+        ({"timestamp_ns": np.arange(2)}, "timestamp_ns"),
+        ({"world_from_grid": np.zeros((4, 4))}, "world_from_grid"),
+        ({"lower_m": np.zeros(3), "voxel_size_m": 0.3}, "its folder's grid"),
+    ],
+)
+def test_a_wrong_array_is_refused_with_its_cause(grid, tmp_path, change, cause):
+    np.savez(tmp_path / "frame.npz", **{"state": np.zeros(grid.shape, np.uint8)} | change)
+    with pytest.raises(vt.VoxtideError, match=rf"frame\.npz.*{cause}"):
+        vt.load_occupancy(tmp_path / "frame.npz", grid)
+
+
+def test_a_header_that_claims_a_petabyte_is_not_believed(grid, tmp_path):
+    header = io.BytesIO()
+    claim = {"descr": "|u1", "fortran_order": False, "shape": (10**5,) * 3}
+    np.lib.format.write_array_header_1_0(header, claim)
+    with zipfile.ZipFile(tmp_path / "frame.npz", "w") as archive:
+        archive.writestr("state.npy", header.getvalue() + bytes(10))
+    with pytest.raises(vt.VoxtideError, match="holds 10 bytes"):
+        vt.load_occupancy(tmp_path / "frame.npz", grid)
+
+
+def test_a_frame_too_large_for_memory_is_refused(make_occupancy, tmp_path, monkeypatch):
+    vt.save_occupancy(make_occupancy(1), tmp_path / "frame.npz")
+    monkeypatch.setattr(memory, "machine_bytes", lambda: 1000)
+    with pytest.raises(vt.VoxtideError, match=r"frame\.npz would need"):
+        vt.load_occupancy(tmp_path / "frame.npz")
