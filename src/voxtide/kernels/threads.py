@@ -1,0 +1,40 @@
+"""Run kernels side by side.
+
+Kernels release the GIL, so plain threads do. Unlike Numba's own thread pools they may be used
+from several threads at once and after a fork, and they do not spin while files are being read.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+
+import numba
+
+MAX_THREADS = 64
+
+
+def default_threads() -> int:
+    """Return the cores that this process may use (or `NUMBA_NUM_THREADS`), up to eight."""
+    return min(int(numba.config.NUMBA_NUM_THREADS), 8)
+
+
+@cache
+def _pool(_process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(MAX_THREADS, "voxtide-kernel")
+
+
+def in_parallel(threads: int, task: Callable[[int], object]) -> None:
+    """Call `task(0)` to `task(threads - 1)` at once, and return when all have ended."""
+    others = [_pool(os.getpid()).submit(task, thread) for thread in range(1, threads)]
+    try:
+        task(0)
+    finally:
+        wait(others)
+    for other in others:
+        other.result()
+
+
+def share(count: int, thread: int, threads: int) -> tuple[int, int]:
+    """Return the start and stop of one thread's part of `count` items."""
+    return count * thread // threads, count * (thread + 1) // threads

@@ -1,0 +1,166 @@
+"""`Mapper`: sweeps in, three-state occupancy out."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxtide.core.arrays import F32, F64, I64, U8, as_points
+from voxtide.core.errors import VoxtideError
+from voxtide.core.frame import Frame
+from voxtide.core.grid import GridSpec
+from voxtide.core.occupancy import Occupancy
+from voxtide.core.poses import as_pose
+from voxtide.kernels.bits import KEY_REACH, TILE_SHAPE
+from voxtide.kernels.threads import MAX_THREADS, default_threads, in_parallel, share
+from voxtide.kernels.window import BEYOND, INVALID, RETURN, to_window
+from voxtide.mapping.octomap_model import OctomapModel
+from voxtide.mapping.safe_model import SafeModel
+from voxtide.mapping.scratch import Rays
+
+MIN_VOXEL_SIZE_M = 0.02
+_REACH = np.multiply(KEY_REACH, TILE_SHAPE)
+
+
+@dataclass
+class Counts:
+    """What became of the points that a mapper was given."""
+
+    returns: int = 0
+    invalid: int = 0
+    """NaN, infinite, at the sensor itself or more than 10 km from it."""
+    beyond_range: int = 0
+    """Their rays were cut at the range limit."""
+    on_body: int = 0
+
+
+class Mapper:
+    """A live, block-sparse map on a lattice with a corner at the world origin.
+
+    Args:
+        voxel_size_m: 0.02 or more.
+        max_range_m: Farther returns mark no obstacle, and their rays are cut here.
+        sensor_model: "safe", or "octomap" for textbook log-odds, which never age.
+        free_ttl_s: Free space that is not seen again is unobserved after at most this long.
+        occupied_ttl_s: The same for obstacles.
+        keep_all: Let nothing age, to map a whole log. Memory then grows with the drive.
+        threads: By default, the cores that the process may use. Results do not depend on it.
+
+    Use one mapper from one thread at a time.
+    """
+
+    def __init__(
+        self,
+        voxel_size_m: float = 0.2,
+        max_range_m: float = 50.0,
+        sensor_model: str = "safe",
+        *,
+        free_ttl_s: float = 2.0,
+        occupied_ttl_s: float = 10.0,
+        keep_all: bool = False,
+        threads: int | None = None,
+    ) -> None:
+        if not MIN_VOXEL_SIZE_M <= voxel_size_m < math.inf:
+            raise VoxtideError(
+                f"The voxel size is {voxel_size_m}. Give {MIN_VOXEL_SIZE_M} or more, in metres."
+            )
+        if not 0 < max_range_m < math.inf:
+            raise VoxtideError(f"The range is {max_range_m}. Give a finite length above 0, in metres.")
+        threads = default_threads() if threads is None else threads
+        if not 1 <= threads <= MAX_THREADS:
+            raise VoxtideError(f"The number of threads is {threads}. Give 1 to {MAX_THREADS}.")
+        self.voxel_size_m, self.max_range_m = float(voxel_size_m), float(max_range_m)
+        self.counts = Counts()
+        self._model: SafeModel | OctomapModel
+        if sensor_model == "safe":
+            ttls_s = (math.inf, math.inf) if keep_all else (free_ttl_s, occupied_ttl_s)
+            self._model = SafeModel(self.voxel_size_m, self.max_range_m, threads, *ttls_s)
+        elif sensor_model == "octomap":
+            self._model = OctomapModel(self.voxel_size_m, self.max_range_m, threads)
+        else:
+            raise VoxtideError(f"There is no sensor model {sensor_model!r}. Use safe or octomap.")
+        self._timestamp_ns: int | None = None
+        self._anchor: F64 = np.zeros(3)
+        """The world voxel that the map counts from, so that UTM coordinates cost nothing."""
+
+    def update(self, frame: Frame) -> None:
+        """Insert each of a frame's sweeps, less the returns from the ego's own body."""
+        for sweep in frame.sweeps:
+            points, origin = sweep.points_world(), sweep.origin_world()
+            on_body = np.flatnonzero(False if sweep.on_body is None else sweep.on_body)
+            points[on_body] = origin
+            self.insert(points, origin, frame.timestamp_ns)
+            self.counts.on_body += len(on_body)
+            self.counts.invalid -= len(on_body)
+        if not frame.sweeps:
+            self.insert([], frame.world_from_ego[:3, 3], frame.timestamp_ns)
+
+    def insert(self, points_world: ArrayLike, origin_world: ArrayLike, timestamp_ns: int) -> None:
+        """Insert (N, 3) returns seen from the (3,) origin. With no points, time still passes."""
+        points = as_points(points_world, "points_world")
+        origin = np.array(origin_world, np.float64)
+        if origin.shape != (3,) or not np.abs(origin).max() < 1e9:
+            raise VoxtideError(
+                f"origin_world is {origin}. Give the sensor's position: three finite numbers."
+            )
+        if not isinstance(timestamp_ns, Integral) and not float(timestamp_ns).is_integer():
+            raise VoxtideError(f"timestamp_ns is {timestamp_ns}. Give whole nanoseconds.")
+        timestamp_ns = int(timestamp_ns)
+        if self._timestamp_ns is None:
+            # The first sensor sits in the middle of a tile, so a level drive needs one layer.
+            self._anchor = np.floor(origin * (1 / self.voxel_size_m)) - np.divide(TILE_SHAPE, 2)
+            self._timestamp_ns = timestamp_ns
+        rays = self._rays(points, origin)
+        self._model.insert(rays, timestamp_ns)
+        self._timestamp_ns = max(self._timestamp_ns, timestamp_ns)
+        self.counts.returns += int(np.count_nonzero(rays.kinds == RETURN))
+        self.counts.invalid += int(np.count_nonzero(rays.kinds == INVALID))
+        self.counts.beyond_range += int(np.count_nonzero(rays.kinds == BEYOND))
+
+    def state_at(self, points_world: ArrayLike) -> U8:
+        """Return the (N,) `State` of the voxels that hold (N, 3) points."""
+        return self._model.states_at(self._voxels(points_world))
+
+    def probability_at(self, points_world: ArrayLike) -> F32:
+        """Return the (N,) probabilities of being occupied, NaN where unobserved."""
+        if not isinstance(self._model, OctomapModel):
+            raise VoxtideError(
+                'The safe model keeps no probabilities. Use state_at, or sensor_model="octomap".'
+            )
+        return self._model.probabilities_at(self._voxels(points_world))
+
+    def occupancy(self, grid: GridSpec, world_from_grid: ArrayLike | None = None) -> Occupancy:
+        """Return the map on a grid of any size and pose. A cell is free only if all of it is."""
+        grid.require_memory()
+        pose = as_pose(np.eye(4) if world_from_grid is None else world_from_grid, "world_from_grid")
+        voxels_per_m = 1 / self.voxel_size_m
+        map_from_cell = np.eye(4)
+        map_from_cell[:3, :3] = pose[:3, :3] * (grid.voxel_size_m * voxels_per_m)
+        map_from_cell[:3, 3] = (pose[:3, 3] * voxels_per_m - self._anchor) + (
+            pose[:3, :3] @ grid.lower_m * voxels_per_m
+        )
+        layers = self._model.resample(grid, map_from_cell)
+        return Occupancy(grid, world_from_grid=pose, timestamp_ns=self._timestamp_ns or 0, **layers)
+
+    def _rays(self, points: F64, origin: F64) -> Rays:
+        scratch, voxels_per_m = self._model.scratch, 1 / self.voxel_size_m
+        voxel = np.floor(origin * voxels_per_m) - self._anchor
+        if (np.abs(voxel) + self.max_range_m * voxels_per_m + 128 > _REACH).any():
+            across_km, _, up_km = _REACH * self.voxel_size_m / 1000
+            raise VoxtideError(
+                f"The sensor at {origin} is more than {across_km:,.0f} km across or {up_km:,.0f} "
+                "km up or down from its first position. Give all poses in one frame, in metres."
+            )
+        corner = scratch.corner_around(voxel.astype(np.int64))
+        in_world, count = corner + self._anchor, len(points)
+        ends, kinds = np.empty((3, count)), np.empty(count, np.uint8)
+        to_window(points, origin, in_world, voxels_per_m, self.max_range_m, ends, kinds, 0, count)
+        return Rays(corner, origin * voxels_per_m - in_world, ends, kinds)
+
+    def _voxels(self, points_world: ArrayLike) -> I64:
+        voxels = np.floor(as_points(points_world, "points_world") * (1 / self.voxel_size_m))
+        voxels -= self._anchor
+        # fmin and fmax send NaN out of reach too, where everything is unobserved.
+        return np.fmax(np.fmin(voxels, 2.0**40, out=voxels), -(2.0**40), out=voxels).astype(np.int64)
