@@ -3,10 +3,21 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxtide.core.arrays import F64, Array
+from voxtide.core.arrays import F64, Array, Bool
 from voxtide.core.errors import VoxtideError
 
 _ROTATION_TOLERANCE = 5e-3  # admits a rotation printed to three decimals
+
+
+def is_rigid(poses: F64) -> Bool:
+    """Return which finite (..., 4, 4) matrices are a rotation and a translation."""
+    rotations = poses[..., :3, :3]
+    error = np.abs(rotations @ rotations.swapaxes(-1, -2) - np.eye(3)).max(axis=(-1, -2))
+    return np.asarray(
+        (error <= _ROTATION_TOLERANCE)
+        & (np.linalg.det(rotations) > 0)
+        & (np.abs(poses[..., 3, :] - (0, 0, 0, 1)).max(axis=-1) <= 1e-6)
+    )
 
 
 def as_pose(matrix: ArrayLike, name: str) -> F64:
@@ -16,12 +27,7 @@ def as_pose(matrix: ArrayLike, name: str) -> F64:
         raise VoxtideError(f"{name} has shape {pose.shape}. Give a 4x4 matrix.")
     if not np.isfinite(pose).all():
         raise VoxtideError(f"{name} holds NaN or infinity. Give finite numbers.")
-    rotation = pose[:3, :3]
-    if (
-        np.abs(rotation @ rotation.T - np.eye(3)).max() > _ROTATION_TOLERANCE
-        or np.linalg.det(rotation) < 0
-        or np.abs(pose[3] - (0, 0, 0, 1)).max() > 1e-6
-    ):
+    if not is_rigid(pose):
         raise VoxtideError(
             f"{name} is not a rotation and a translation. Write it row by row, with the "
             "translation in the last column and no scale or mirror."
@@ -45,6 +51,26 @@ def make_pose(
         pose = pose @ turn
     pose[:3, 3] = translation_m
     return pose
+
+
+def pad_poses(matrices: F64) -> F64:
+    """Return (..., 3, 3) rotations or (..., 3, 4) transforms as (..., 4, 4) transforms."""
+    poses = np.tile(np.eye(4), (*matrices.shape[:-2], 1, 1))
+    poses[..., : matrices.shape[-2], : matrices.shape[-1]] = matrices
+    return poses
+
+
+def poses_from_quaternions(translations_m: F64, xyzw: F64) -> F64:
+    """Return (N, 4, 4) transforms from (N, 3) positions and (N, 4) quaternions, normalised."""
+    x, y, z, w = (xyzw / np.linalg.norm(xyzw, axis=1, keepdims=True)).T
+    rotations = [
+        [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)],
+        [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)],
+        [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)],
+    ]
+    poses = pad_poses(np.moveaxis(np.array(rotations), -1, 0))
+    poses[:, :3, 3] = translations_m
+    return poses
 
 
 def invert(target_from_source: F64) -> F64:

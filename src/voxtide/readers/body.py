@@ -1,0 +1,187 @@
+"""Learn where the ego's own body is, from scans and poses alone.
+
+The body keeps its place in the sensor's frame while the sensor travels. So do the road, a wall
+or a rail alongside, and a ceiling. A patch that keeps its place is therefore the body only if it
+is above the road, ends within reach, has ends that do not slide, and either lies in the strip
+that the sensor drives through or is not there when its place in the world is seen from elsewhere.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxtide.core.arrays import F32, F64, I64, Array, Bool
+from voxtide.core.grid import GridSpec
+from voxtide.core.poses import invert, transform
+from voxtide.ground import fit_ground_plane
+
+_CELL_M = 0.15
+_NEAR = GridSpec((-3.45,) * 3, _CELL_M, (46,) * 3)
+_AROUND = GridSpec((-7.5,) * 3, _CELL_M, (100,) * 3)
+_PLACES = 8  # each gives two scans
+_MIN_TRAVEL_M = 0.9
+_SECOND_LOOK_M = 3.0
+_ROAD_CLEARANCE_M = 0.2
+_STRIP_HALF_WIDTH_M, _STRIP_TOP_M = 0.4, 0.15
+_MAX_SLIDE_M = 0.4
+
+
+@dataclass(frozen=True)
+class LearnedBody:
+    """The cells around the sensor that its carrier fills."""
+
+    cells: Bool
+
+    def contains(self, points: Array) -> Bool:
+        """Return which (N, 3) points, in the sensor's frame, came from the body."""
+        on_body = np.zeros(len(points), np.bool_)
+        if self.cells.any():
+            rows, cells = _locate(_NEAR, points)
+            on_body[rows] = self.cells.ravel()[cells]
+        return on_body
+
+
+@dataclass(frozen=True)
+class _Scan:
+    world_from_sensor: F64
+    heading: F64
+    """(3,) the direction of travel, in the sensor's frame."""
+    points: F32
+    """(N, 3) returns near the sensor and above the road, one for each cell."""
+    cells: I64
+    """(N,) their flat cells in `_NEAR`."""
+    surroundings: Bool
+    """The cells of `_AROUND` at or next to any return."""
+
+
+def learn_body(world_from_sensor: F64, read_points: Callable[[int], F32]) -> LearnedBody:
+    """Return the body that a log shows, given its (N, 4, 4) poses and a reader of its scans."""
+    body = np.zeros(_NEAR.shape, np.bool_)
+    clouds = {i: p for i in _choose_scans(world_from_sensor) if len(p := read_points(i))}
+    if len(clouds) < 3 or _span_m(world_from_sensor[list(clouds), :3, 3]) < _MIN_TRAVEL_M:
+        return LearnedBody(body)
+    scans, has_road = _prepare(world_from_sensor, clouds)
+    hits = np.array([_fill(_NEAR, scan.cells) for scan in scans])
+    share = np.mean([_grow(hit) for hit in hits], axis=0)
+    lasting = hits.any(axis=0) & (share >= 0.35)
+    if not (lasting & (share >= 0.6)).any():
+        return LearnedBody(body)
+
+    from scipy.ndimage import label  # slow to import, and most logs have nothing this near
+
+    patches = label(lasting, np.ones((3, 3, 3)))[0]
+    rim = np.pad(np.zeros(np.subtract(_NEAR.shape, 2), np.bool_), 1, constant_values=True)
+    for patch in np.setdiff1d(patches[lasting & (share >= 0.6)], patches[rim]):
+        cells = patches == patch
+        seen = [(s, p) for s in scans if len(p := s.points[cells.ravel()[s.cells]])]
+        if _ends_stay(seen) and ((has_road and _in_strip(seen)) or _absent_from_world(seen, scans)):
+            body |= cells
+    return LearnedBody(body | (_grow(body) & ~_grow(lasting & ~body)))
+
+
+def _choose_scans(world_from_sensor: F64) -> list[int]:
+    """Return a few scans spread over the distance travelled, each with one a little further on."""
+    positions_m = world_from_sensor[:, :3, 3].tolist()
+    moved, travelled_m = [0], [0.0]
+    for index, position_m in enumerate(positions_m):  # standing, however long, counts once
+        if (step_m := math.dist(position_m, positions_m[moved[-1]])) >= _CELL_M:
+            moved.append(index)
+            travelled_m.append(travelled_m[-1] + step_m)
+    if len(moved) <= 2 * _PLACES:
+        return moved if _span_m(world_from_sensor[moved, :3, 3]) >= _MIN_TRAVEL_M else []
+    gap_m = min(_SECOND_LOOK_M, travelled_m[-1] / 2)
+    firsts_m = np.linspace(0, travelled_m[-1] - gap_m, _PLACES)
+    chosen = np.searchsorted(travelled_m[:-1], [firsts_m, firsts_m + gap_m])
+    return [moved[i] for i in np.unique(chosen)]
+
+
+def _span_m(positions_m: F64) -> float:
+    return float(np.linalg.norm(np.ptp(positions_m, axis=0)))
+
+
+def _prepare(world_from_sensor: F64, clouds: dict[int, F32]) -> tuple[list[_Scan], bool]:
+    """Return the scans without the road, and whether there was one."""
+    road = fit_ground_plane(np.concatenate([p[:: 1 + len(p) // 4000] for p in clouds.values()]))
+    scans = []
+    for index, points in clouds.items():
+        rows, around = _locate(_AROUND, points)
+        near = points[rows]
+        if road is not None:
+            near = near[road.height_m(near) > _ROAD_CLEARANCE_M]
+        rows, cells = _locate(_NEAR, near)
+        cells, first = np.unique(cells, return_index=True)
+        heading, surroundings = _heading(world_from_sensor, index), _grow(_fill(_AROUND, around))
+        scans.append(
+            _Scan(world_from_sensor[index], heading, near[rows[first]], cells, surroundings)
+        )
+    return scans, road is not None
+
+
+def _heading(world_from_sensor: F64, index: int) -> F64:
+    """Return the direction to the nearest pose, in time, that is clearly somewhere else."""
+    steps_m = world_from_sensor[:, :3, 3] - world_from_sensor[index, :3, 3]
+    elsewhere = np.flatnonzero(np.linalg.norm(steps_m, axis=1) >= _MIN_TRAVEL_M / 4)
+    step_m = steps_m[elsewhere[np.abs(elsewhere - index).argmin()]]
+    return np.asarray(step_m @ world_from_sensor[index, :3, :3] / np.linalg.norm(step_m))
+
+
+def _ends_stay(seen: list[tuple[_Scan, F32]]) -> bool:
+    """Return whether a patch's ends do not slide, as those of a car being passed would."""
+    axis = seen[0][0].heading
+    ends_m = np.array([((points @ axis).min(), (points @ axis).max()) for _, points in seen])
+    half = max(len(seen) // 2, 1)
+    slide_m = np.median(ends_m[:half], axis=0) - np.median(ends_m[-half:], axis=0)
+    return bool(np.abs(slide_m).max() < _MAX_SLIDE_M)
+
+
+def _in_strip(seen: list[tuple[_Scan, F32]]) -> bool:
+    """Return whether the sensor's line of travel mostly runs through or over a patch."""
+    crossed = []
+    for scan, points in seen:
+        off_line = points - np.outer(points @ scan.heading, scan.heading)
+        aside_m, up_m = np.hypot(off_line[:, 0], off_line[:, 1]), off_line[:, 2]
+        crossed.append(((aside_m < _STRIP_HALF_WIDTH_M) & (up_m < _STRIP_TOP_M)).any())
+    return bool(np.mean(crossed) > 0.5)
+
+
+def _absent_from_world(seen: list[tuple[_Scan, F32]], scans: list[_Scan]) -> bool:
+    """Return whether scans from a few metres away find nothing where a patch was."""
+    found = []
+    for scan, points in seen:
+        looks = []
+        for other in scans:
+            apart_m = math.dist(scan.world_from_sensor[:3, 3], other.world_from_sensor[:3, 3])
+            if _MIN_TRAVEL_M <= apart_m <= 1.5 * _SECOND_LOOK_M:
+                other_from_scan = invert(other.world_from_sensor) @ scan.world_from_sensor
+                rows, cells = _locate(_AROUND, transform(other_from_scan, points))
+                looks.append(rows[other.surroundings.ravel()[cells]])
+        if looks:
+            found.append(len(np.unique(np.concatenate(looks))) / len(points))
+    return bool(found and np.mean(found) < 0.25)
+
+
+def _locate(grid: GridSpec, points: Array) -> tuple[I64, I64]:
+    """Return the rows of the real returns in a grid centred on the sensor, and their flat cells."""
+    x, y, z = np.abs(points).T
+    size_m = np.maximum(np.maximum(x, y), z)
+    rows = np.flatnonzero((size_m > 0) & (size_m < grid.upper_m[0]))
+    cells, inside = grid.locate(points[rows])
+    return rows[inside], np.asarray(np.ravel_multi_index(tuple(cells.T), grid.shape))
+
+
+def _fill(grid: GridSpec, cells: I64) -> Bool:
+    filled = np.zeros(grid.shape, np.bool_)
+    filled.ravel()[cells] = True
+    return filled
+
+
+def _grow(cells: Bool) -> Bool:
+    """Return the cells and their 26 neighbours."""
+    grown = cells.copy()
+    for axis in range(3):
+        view = grown.swapaxes(0, axis)
+        view[1:] |= view[:-1]
+        view[:-1] |= view[1:]
+    return grown

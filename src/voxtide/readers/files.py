@@ -1,0 +1,91 @@
+"""Find files whatever their letter case, and name them when they cannot be read."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from voxtide.core.errors import VoxtideError
+
+_MAX_TEXT_BYTES = 256_000_000
+_MAX_LISTED = 30
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to read `path` into a message."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise VoxtideError(f"{path} does not exist. Check the path, or restore it.") from None
+    except OSError as error:
+        raise VoxtideError(
+            f"{path} cannot be read: {error.strerror or error}. Check it and its permissions."
+        ) from None
+
+
+def read_text(path: Path) -> str:
+    """Return a UTF-8 file's text. Other bytes can matter only in comments, so they are let by."""
+    with reading(path):
+        if path.stat().st_size > _MAX_TEXT_BYTES:
+            raise VoxtideError(f"{path} is over {_MAX_TEXT_BYTES // 10**6} MB. Split the log.")
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise VoxtideError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    return text
+
+
+def find(folder: Path, name: str) -> Path | None:
+    """Return the entry of `folder` with this lower-case name, in any letter case."""
+    matches = [entry.name for entry in _entries(folder) if entry.name.lower() == name]
+    return folder / max(matches) if matches else None  # lower case sorts last
+
+
+def locate(folder: Path, *names: str) -> Path:
+    """Return `folder/name/...` as it is spelled on disk, or as given where it is missing."""
+    for name in names:
+        folder = find(folder, name) or folder / name
+    return folder
+
+
+def subfolders(folder: Path) -> list[Path]:
+    """Return the folders in `folder`, in natural order."""
+    return _in_order(folder, [entry.name for entry in _entries(folder) if entry.is_dir()])
+
+
+def files_of_type(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """Return the files in `folder` that end in one of `suffixes`, in natural order."""
+    ends = tuple(suffixes)
+    names = [e.name for e in _entries(folder) if e.name.lower().endswith(ends) and not e.is_dir()]
+    return _in_order(folder, names)
+
+
+def numbered_files(folder: Path, suffixes: Collection[str]) -> dict[int, Path]:
+    """Return the files such as `000012.bin` by their number, in order."""
+    return {int(p.stem): p for p in files_of_type(folder, suffixes) if p.stem.isdecimal()}
+
+
+def listed(choices: Sequence[str]) -> str:
+    """Return choices for a message, one a line."""
+    more = [f"and {len(choices) - _MAX_LISTED} more"] if len(choices) > _MAX_LISTED else []
+    return "".join(f"\n  {choice}" for choice in [*choices[:_MAX_LISTED], *more])
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    """Return what a folder holds, without hidden files such as macOS's `._0.bin`."""
+    with reading(folder):
+        if not folder.is_dir():
+            return []
+        return [entry for entry in os.scandir(folder) if not entry.name.startswith(".")]
+
+
+def _in_order(folder: Path, names: list[str]) -> list[Path]:
+    """Return paths with `2` before `10`, and times such as `7.25` before `7.5`."""
+
+    def key(name: str) -> tuple[list[str | tuple[int, str]], str]:
+        parts = re.split(r"(\d+(?:\.\d+(?=\.\D))?)", name.lower())
+        numbers = [part.partition(".") for part in parts]
+        return [(int(n[0]), n[2]) if i % 2 else parts[i] for i, n in enumerate(numbers)], name
+
+    return [folder / name for name in sorted(names, key=key)]
