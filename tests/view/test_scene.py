@@ -38,6 +38,19 @@ def test_a_lone_voxel_is_not_taken_for_the_road():
     assert np.argwhere(make_scene(odd((5, 2, 0))).obstacles()).tolist() == [[5, 2, 0]]
 
 
+def test_a_floating_slab_is_not_taken_for_the_road():
+    state = np.full(STREET_GRID.shape, State.FREE, np.uint8)
+    state[10:30, 10:30, 5] = State.OCCUPIED
+    assert make_scene(Occupancy(STREET_GRID, state)).obstacles().sum() == 400
+
+
+def test_what_lies_in_a_pit_is_not_painted_over_as_free():
+    occupancy = street(tops=False)
+    occupancy.state[50:55, 10:15, 0], occupancy.state[50:55, 10:15, 1:] = State.OCCUPIED, State.FREE
+    floor = make_scene(occupancy).floor
+    assert (floor[50:55, 10:15] < Floor.FREE).all() and (floor < Floor.FREE).sum() == 25
+
+
 @pytest.mark.parametrize("layer", [3, 4, 5, 6])  # 0.2 to 1.8 m above the road
 def test_one_unobserved_voxel_over_the_road_stops_a_column_from_being_free(layer):
     occupancy = street()
@@ -47,10 +60,10 @@ def test_one_unobserved_voxel_over_the_road_stops_a_column_from_being_free(layer
     assert floor[10, 20] == Floor.PARTLY_SEEN
 
 
-def test_a_remembered_road_under_forgotten_air_is_unobserved():
+def test_a_remembered_road_under_forgotten_air_is_not_free():
     occupancy = street()
     occupancy.state[occupancy.state == State.FREE] = State.UNOBSERVED
-    assert (make_scene(occupancy).floor == Floor.UNOBSERVED).all()
+    assert (make_scene(occupancy).floor == Floor.ONLY_ROAD).all()
 
 
 def test_a_ceiling_is_cut_away_and_the_table_under_it_stays():

@@ -29,11 +29,10 @@ def animation(
     if len(timestamps_ns) == 0:
         raise VoxtideError("There are no frames to animate. Give at least one.")
     starts_ms = _schedule(timestamps_ns)
-    durations_ms = [min(b - a, _MAX_FRAME_MS) for a, b in pairwise(starts_ms.values())] or [100]
-    durations_ms.append(durations_ms[-1])
+    steps_ms = [min(b - a, _MAX_FRAME_MS) for a, b in pairwise(starts_ms.values())]
+    duration = steps_ms + steps_ms[-1:] or 0
     chosen = (image for index, image in enumerate(pictures) if index in starts_ms)
     file = io.BytesIO()
-    duration = durations_ms if len(starts_ms) > 1 else durations_ms[0]
     reel = _Reel(chosen, len(starts_ms))
     reel.save(file, format, save_all=True, duration=duration, loop=0, quality=80, kmin=0, kmax=1)
     return file.getvalue()

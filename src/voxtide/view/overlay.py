@@ -9,7 +9,7 @@ from voxtide.core.poses import invert
 from voxtide.view.raycast import Pinhole, render
 from voxtide.view.scene import Scene, make_scene
 
-_OPACITY = 125, 140  # of the floor and of obstacles
+_OPACITY = 128, 128  # of the floor and of obstacles
 
 
 def camera_view(occupancy: Occupancy, camera: Camera) -> Image.Image:
@@ -26,7 +26,10 @@ def draw_overlay(
     size_px: tuple[int, int],
     scale: int,
 ) -> Image.Image:
-    """Return the camera's `photo`, resized to `size_px`, under the scene."""
+    """Return the camera's `photo`, resized to `size_px`, under the scene.
+
+    Under the map the photo turns pale grey, so that hues there mean what the legend says.
+    """
     sx, sy = np.divide(size_px, photo.size)
     resized_from_photo = np.array([[sx, 0, (sx - 1) / 2], [0, sy, (sy - 1) / 2], [0, 0, 1]])
     grid_from_camera = invert(occupancy.world_from_grid) @ camera.world_from_camera
@@ -36,5 +39,7 @@ def draw_overlay(
     solid[tuple(own_cell.T)] = False  # it would fill the whole picture
     layer = render(scene, solid, pinhole, scale, _OPACITY)
     image = photo.convert("RGB").resize(size_px, Image.Resampling.BICUBIC)
+    pale = image.convert("L").point(lambda grey: 255 * (grey / 255) ** 0.8)
+    image.paste(pale, mask=layer.getchannel("A").point(lambda alpha: min(255, 2 * alpha)))
     image.paste(layer, mask=layer)
     return image

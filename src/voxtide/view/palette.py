@@ -13,13 +13,15 @@ EGO = (255, 255, 255)
 FLOOR = np.zeros((len(Floor), 2, 3), np.uint8)
 """The colour between the stripes, and on them, for each `Floor`."""
 FLOOR[Floor.UNOBSERVED] = (47, 51, 63), (63, 68, 82)
-FLOOR[Floor.PARTLY_SEEN] = (45, 76, 92), (78, 98, 116)
-FLOOR[Floor.FREE] = (22, 142, 150)
-FLOOR[Floor.FREE_ROAD] = (40, 168, 168)
+FLOOR[Floor.ONLY_ROAD] = (62, 67, 81), (79, 85, 101)
+FLOOR[Floor.PARTLY_SEEN] = (40, 68, 88), (72, 94, 116)
+FLOOR[Floor.FREE] = (17, 122, 134)
+FLOOR[Floor.FREE_ROAD] = (26, 143, 150)
 FLOOR_LABELS = {
     Floor.FREE: f"Free to {BAND_TOP_M:g} m",
     Floor.FREE_ROAD: "Free, road seen",
     Floor.PARTLY_SEEN: "Partly unobserved",
+    Floor.ONLY_ROAD: "Only road seen",
     Floor.UNOBSERVED: "Unobserved",
 }
 HATCH_PX = 8

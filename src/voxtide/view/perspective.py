@@ -21,14 +21,16 @@ class Viewpoint:
     """An eye that orbits `target_m`. The page opens from the same one."""
 
     target_m: tuple[float, float, float]
+    centre_m: tuple[float, float, float]
+    """Of the window."""
     distance_m: float
     span_m: float
     """The longer side of the window."""
     ego_m: float
     """The length of the ego's marker."""
-    pitch_rad: float = math.radians(33)
+    pitch_rad: float = math.radians(37)
     yaw_rad: float = math.radians(-14)
-    focal: float = 1.35
+    focal: float = 1.25
     """In picture heights."""
 
 
@@ -45,7 +47,9 @@ def choose_viewpoint(scene: Scene) -> Viewpoint:
     span_m = float(np.ptp(cells, axis=1).max())
     whole_m = 1.6 * math.hypot(span_m, grid.shape[2] * grid.voxel_size_m)
     z_m = float(np.median(scene.road_z_m[window]))
-    return Viewpoint((x_m, y_m, z_m), min(whole_m, 12 + 0.52 * span_m), span_m, span_m / 26)
+    distance_m = min(whole_m, 14 + 0.42 * span_m)
+    ahead_m = 0.06 * span_m * (distance_m < whole_m)
+    return Viewpoint((x_m + ahead_m, y_m, z_m), (x_m, y_m, z_m), distance_m, span_m, span_m / 30)
 
 
 def look_from(viewpoint: Viewpoint, size_px: tuple[int, int]) -> Pinhole:

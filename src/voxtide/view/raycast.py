@@ -10,7 +10,7 @@ from voxtide.core.poses import invert, transform
 from voxtide.view import palette
 from voxtide.view.scene import Scene
 
-FACE_LIGHT = np.array([0.8, 0.62, 1.0], np.float32)
+FACE_LIGHT = np.array([0.87, 0.7, 1.0], np.float32)
 """The brightness of faces across x, y and z. Nothing casts shade: a shadow means unobserved."""
 
 _BATCH_RAYS = 1 << 15  # keeps each step's arrays in the cache

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxtide.core.arrays import F64, I64, Array, Bool
+from voxtide.core.arrays import F64, I64, Array
 from voxtide.core.occupancy import Occupancy, State
 
 _NODE_SPACING_M = 2.5
 _MAX_NODES = 41
 _MAX_SAMPLES = 4000
 _MIN_SHARE = 0.03  # of the observed columns; anything smaller is an object, not a road
+_MIN_COLUMNS = 25
+_FLOATING_WEIGHT = 0.1  # a surface with free space under it is seldom a road
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +37,11 @@ def find_road(occupancy: Occupancy, columns: I64, layers: I64, z_m: Array) -> Ro
     With no road in sight, heights count from the bottom of the lowest observed layer.
     """
     grid, state = occupancy.grid, occupancy.state
-    upward = _faces_up(occupancy, columns, layers)
-    sample = state[::2, ::2]
-    if upward.sum() < max(8, _MIN_SHARE * 4 * sample.any(axis=2).sum()):
+    below, above = _neighbours(occupancy, columns, layers)
+    upward = (above != State.OCCUPIED) & (below <= above)  # neither a wall nor a ceiling
+    support = np.where(below[upward] == State.FREE, _FLOATING_WEIGHT, 1).sum()
+    observed = 4 * state[::2, ::2].any(axis=2).sum()
+    if support < max(_MIN_COLUMNS, _MIN_SHARE * observed):
         lowest = int(state.any(axis=(0, 1)).argmax())
         level_m = grid.lower_m[2] + lowest * grid.voxel_size_m
         return Road(np.full((2, 2), level_m), np.zeros(2), found=False)
@@ -55,13 +59,13 @@ def find_road(occupancy: Occupancy, columns: I64, layers: I64, z_m: Array) -> Ro
     return Road(plane_m + bends_m, slope, found=True)
 
 
-def _faces_up(occupancy: Occupancy, columns: I64, layers: I64) -> Bool:
-    """Leave out walls, which go on upward, and ceilings, which were seen only from below."""
+def _neighbours(occupancy: Occupancy, columns: I64, layers: I64) -> tuple[Array, Array]:
+    """Return the states 0.2 m below and above each voxel, which is past a road's roughness."""
     state = occupancy.state.reshape(-1, occupancy.grid.shape[2])
     reach = int(np.ceil(0.2 / occupancy.grid.voxel_size_m - 1e-6))
     above = state[columns, np.minimum(layers + reach, state.shape[1] - 1)]
     below = np.where(layers >= reach, state[columns, np.maximum(layers - reach, 0)], 0)
-    return np.asarray((above != State.OCCUPIED) & (below <= above))
+    return below, above
 
 
 def _fit_plane(xy_m: F64, z_m: F64, ego_m: F64, tolerance_m: float) -> tuple[float, F64]:

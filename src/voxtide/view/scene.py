@@ -21,6 +21,7 @@ BAND_TOP_M = 1.5
 HEADROOM_M = 2.0
 
 _ROAD_TOLERANCE_M = 0.2
+_DROP_M = 0.5
 _CEILING_SHARE = 0.3
 _MIN_WINDOW_M = 10.0
 
@@ -29,10 +30,15 @@ class Floor(IntEnum):
     """What is known of the space just above the road in one column."""
 
     UNOBSERVED = 0
-    PARTLY_SEEN = 1
-    FREE = 2
-    FREE_ROAD = 3
+    ONLY_ROAD = 1
+    """Unobserved, over a road that gave a return."""
+    PARTLY_SEEN = 2
+    FREE = 3
+    FREE_ROAD = 4
     """Free, over a road that gave a return."""
+
+
+_WITH_ROAD = np.array([Floor.ONLY_ROAD] * 2 + [Floor.PARTLY_SEEN] + [Floor.FREE_ROAD] * 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +71,7 @@ class Scene:
 
         So a room fills the picture, and the steps are too coarse to flicker in an animation.
         """
-        seen = self.floor != Floor.UNOBSERVED
+        seen = self.floor != Floor.UNOBSERVED.value
         ego = np.negative(self.grid.lower_m[:2]) / self.grid.voxel_size_m
         window, half = (slice(0, seen.shape[0]), slice(0, seen.shape[1])), max(seen.shape) / 4
         while 2 * half * self.grid.voxel_size_m >= _MIN_WINDOW_M:
@@ -104,8 +110,8 @@ def make_scene(occupancy: Occupancy) -> Scene:
     voxels = occupancy.state.copy()
     voxels.ravel()[cells] = np.where(is_road, ROAD, height_code(height_m))
     floor = _floor(occupancy, road_z_m, _ROAD_TOLERANCE_M if road.found else 0.0)
-    paved = columns[is_road & (height_m > -2 * _ROAD_TOLERANCE_M)]
-    floor.ravel()[paved[floor.ravel()[paved] == Floor.FREE]] = Floor.FREE_ROAD
+    sunken = height_m < -_DROP_M
+    _mark_road(floor.ravel(), columns[is_road & ~sunken], columns[is_road & sunken])
     ceiling_m = _ceiling_m(floor, columns[~is_road], height_m[~is_road], grid.voxel_size_m)
     return Scene(grid, voxels, floor, road, road_z_m, ceiling_m)
 
@@ -131,13 +137,21 @@ def _floor(occupancy: Occupancy, road_z_m: F64, clearance_m: float) -> U8:
         layer = state.take(starts + np.minimum(first + step, last))
         any_free |= layer == State.FREE.value
         all_seen &= layer != State.UNOBSERVED.value
-    floor = any_free.astype(np.uint8) + (any_free & all_seen)
-    return floor.reshape(grid.shape[:2])
+    floor = any_free * np.where(all_seen, Floor.FREE.value, Floor.PARTLY_SEEN.value)
+    return floor.astype(np.uint8).reshape(grid.shape[:2])
+
+
+def _mark_road(floor: U8, paved: I64, sunken: I64) -> None:
+    """Mark the flat columns with a road. Where the ground drops away, the floor would hide
+    whatever stands down there, so it does not claim to be free."""
+    with_road = _WITH_ROAD[floor[paved]]
+    floor[sunken] = np.minimum(floor[sunken], Floor.PARTLY_SEEN.value)
+    floor[paved] = with_road
 
 
 def _ceiling_m(floor: U8, columns: I64, height_m: F64, voxel_size_m: float) -> float | None:
     """Return a height just under the ceiling, if obstacles hang over much of the open space."""
-    is_open = floor.ravel() != Floor.UNOBSERVED
+    is_open = floor.ravel() >= Floor.PARTLY_SEEN.value
     lowest = np.diff(columns, prepend=-1) > 0
     overhead_m = height_m[lowest & (height_m > BAND_TOP_M) & is_open[columns]]
     if len(overhead_m) <= _CEILING_SHARE * is_open.sum():

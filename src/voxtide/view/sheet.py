@@ -52,6 +52,8 @@ def _header(sheet: Image.Image, scene: Scene, title: str) -> None:
     size_m, y = scene.grid.voxel_size_m, _HEADER // 2 + 2
     extent = " x ".join(f"{n * size_m:.4g}" for n in scene.grid.shape)
     facts = f"{extent} m  ·  {size_m:g} m voxels"
+    if (shown := scene.floor[scene.window()].shape) != scene.floor.shape:
+        facts += f"  ·  zoomed to {max(shown) * size_m:.4g} m"
     if scene.ceiling_m is not None:
         facts += f"  ·  cut open {scene.ceiling_m:.1f} m above the floor"
     used = marks.write(sheet, (_WIDTH - _MARGIN, y), facts, 18, palette.MUTED, anchor="rm")
@@ -71,14 +73,14 @@ def _legend(sheet: Image.Image, y: int) -> None:
     x: float = _MARGIN
     for floor, label in palette.FLOOR_LABELS.items():
         sheet.paste(Image.fromarray(palette.hatch(np.full((22, 34), floor))), (int(x), y - 11))
-        x += 78 + marks.write(sheet, (x + 44, y), label, 18)
+        x += 68 + marks.write(sheet, (x + 43, y), label, 18)
     centre = np.array([x + 9, y + 2])
     marks.mark_ego(sheet, lambda xy: centre - xy[:, ::-1], 22)
     marks.write(sheet, (x + 28, y), "Ego", 18)
 
     width = 280
     left = _WIDTH - _MARGIN - width
-    marks.write(sheet, (left - 16, y), "Occupied, by height above the road", 18, anchor="rm")
+    marks.write(sheet, (left - 16, y), "Occupied, by height", 18, anchor="rm")
     ramp = palette.height_colour(np.tile(np.linspace(0, palette.RAMP_TOP_M, width), (14, 1)))
     sheet.paste(Image.fromarray(ramp), (left, y - 11))
     top = int(palette.RAMP_TOP_M)

@@ -23,9 +23,9 @@ class Orbit {
   }
 
   reset(fromAbove) {
-    const { target_m, distance_m, span_m, pitch_rad, yaw_rad, focal } = this.home;
+    const { target_m, centre_m, distance_m, span_m, pitch_rad, yaw_rad, focal } = this.home;
     this.fromAbove = fromAbove;
-    this.target = [...target_m];
+    this.target = [...(fromAbove ? centre_m : target_m)];
     [this.pitch, this.yaw, this.focal, this.distance] = fromAbove
       ? [Math.PI / 2, 0, TOP_FOCAL, 1.03 * span_m * TOP_FOCAL]
       : [pitch_rad, yaw_rad, focal, distance_m];

@@ -106,7 +106,7 @@ function start() {
   slider.disabled = byId("play").disabled = run.frames.length === 1;
   cutSlider.max = Math.ceil(record.shape[2] * record.voxel_size_m);
   cutSlider.value = record.ceiling_m ?? cutSlider.max;
-  slider.oninput = () => seek(slider.valueAsNumber);
+  slider.oninput = slider.onchange = () => seek(slider.valueAsNumber);
   for (const name of [...LAYERS, "cut"]) byId(name).oninput = remesh;
   byId("play").onclick = () => (playing ? pause() : play());
   byId("view-3d").onclick = () => setView(false);
