@@ -17,8 +17,15 @@ if TYPE_CHECKING:
     from voxtide.core.log import Log as Log
     from voxtide.core.occupancy import Occupancy as Occupancy
     from voxtide.core.occupancy import State as State
+    from voxtide.jobs.demo import run_demo as run_demo
+    from voxtide.jobs.map import map_log as map_log
+    from voxtide.jobs.options import MapOptions as MapOptions
+    from voxtide.jobs.view import view_output as view_output
     from voxtide.mapping.mapper import Mapper as Mapper
     from voxtide.readers import open_log as open_log
+    from voxtide.store.frames import load_occupancy as load_occupancy
+    from voxtide.store.frames import save_occupancy as save_occupancy
+    from voxtide.store.reader import open_output as open_output
 
 _MODULES = {
     "Body": "core.frame",
@@ -27,12 +34,19 @@ _MODULES = {
     "Frame": "core.frame",
     "GridSpec": "core.grid",
     "Log": "core.log",
+    "MapOptions": "jobs.options",
     "Mapper": "mapping.mapper",
     "Occupancy": "core.occupancy",
     "State": "core.occupancy",
     "Sweep": "core.frame",
     "VoxtideError": "core.errors",
+    "load_occupancy": "store.frames",
+    "map_log": "jobs.map",
     "open_log": "readers",
+    "open_output": "store.reader",
+    "run_demo": "jobs.demo",
+    "save_occupancy": "store.frames",
+    "view_output": "jobs.view",
 }
 __all__ = list(_MODULES)
 

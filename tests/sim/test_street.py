@@ -35,7 +35,7 @@ def test_a_sweep_sees_the_pole_the_block_and_the_car_but_not_behind_the_van():
     assert count_on(points, Cuboid((x - 0.05, x + 0.05), (y - 0.05, y + 0.05), POLE.z_m)) > 15
     assert count_on(points, BLOCK) > 10
     assert count_on(points, moving_car(2.0)[0]) > 20
-    assert count_on(points, moving_car(1.0)[0]) == 0
+    assert count_on(points, moving_car(0.0)[0]) == 0
     assert not np.any(np.hypot(points[:, 0] - 18.5, points[:, 1] - 7.0) < 1)
     assert np.any(np.hypot(points[:, 0] - 18.5, points[:, 1] + 10.0) < 1)
 

@@ -9,8 +9,8 @@ from voxtide.core.poses import make_pose
 from voxtide.sim.shapes import Cuboid, Cylinder
 
 VAN = Cuboid((13.0, 18.5), (2.7, 4.7), (0.3, 2.5))
-POLE = Cylinder((19.0, -5.7), 0.05, (0.0, 4.5))
-BLOCK = Cuboid((20.1, 20.9), (-3.1, -2.3), (0.0, 0.3))
+POLE = Cylinder((15.1, -5.7), 0.05, (0.0, 4.5))
+BLOCK = Cuboid((16.1, 16.9), (-3.7, -2.9), (0.0, 0.3))
 _SCENERY = (
     Cuboid((-200, 200), (-200, 200), (-1, 0)),  # the road
     Cuboid((-200, 200), (5, 14), (0, 0.12)),  # pavements
@@ -19,6 +19,8 @@ _SCENERY = (
     Cuboid((7, 50), (13.1, 22), (0, 9)),
     Cuboid((-30, 8), (-22, -12.1), (0, 8)),
     Cuboid((14, 50), (-22, -13.1), (0, 6)),
+    Cuboid((58, 70), (-30, 30), (0, 15)),
+    Cuboid((-50, -38), (-30, 30), (0, 15)),
     Cuboid((13.6, 14.3), (2.7, 4.7), (0, 0.3)),  # the van's wheels
     Cuboid((17.0, 17.7), (2.7, 4.7), (0, 0.3)),
     VAN,
@@ -34,16 +36,16 @@ _RANGE_NOISE_M = 0.01
 
 
 def moving_car(time_s: float) -> tuple[Cuboid, Cuboid]:
-    """Return the body and the cabin of the oncoming car."""
-    front = 44.0 - _CAR_SPEED_MPS * time_s
+    """Return the body and the cabin of the car that pulls ahead."""
+    rear = 6.5 + _CAR_SPEED_MPS * time_s
     return (
-        Cuboid((front, front + 4.4), (0.2, 2.0), (0.2, 0.9)),
-        Cuboid((front + 1.2, front + 3.7), (0.3, 1.9), (0.9, 1.5)),
+        Cuboid((rear, rear + 4.4), (0.2, 2.0), (0.2, 0.9)),
+        Cuboid((rear + 0.7, rear + 3.2), (0.3, 1.9), (0.9, 1.5)),
     )
 
 
 class Street(Log):
-    """A drive with a 64-beam LiDAR towards a parked van, an oncoming car, a pole and a block."""
+    """A drive with a 64-beam LiDAR towards a parked van, a moving car, a pole and a block."""
 
     name = "demo street"
     format = "synthetic"

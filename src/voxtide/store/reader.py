@@ -1,6 +1,6 @@
 """An output folder as a lazy sequence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -28,6 +28,10 @@ class Output(Sequence[Occupancy]):
     def timestamps_ns(self) -> list[int]:
         """Read every frame's time, which is much quicker than reading the frames."""
         return [load_timestamp_ns(path) for path in self.paths]
+
+    def take(self, indices: Iterable[int]) -> "Output":
+        """Return the frames at `indices`, still unread."""
+        return Output(self.meta, tuple(self.paths[index] for index in indices))
 
     def __len__(self) -> int:
         return len(self.paths)

@@ -1,0 +1,126 @@
+"""`voxtide map`: a log in, an ego-centred occupancy for each frame out."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from voxtide.core.errors import VoxtideError
+from voxtide.core.frame import Frame
+from voxtide.core.grid import GridSpec
+from voxtide.core.log import Log
+from voxtide.core.occupancy import Occupancy
+from voxtide.core.poses import transform
+from voxtide.jobs.ahead import ahead
+from voxtide.jobs.options import MapOptions
+from voxtide.jobs.pages import stored_page
+from voxtide.jobs.progress import Progress, no_progress, reported
+from voxtide.mapping.mapper import Counts, Mapper
+from voxtide.readers import default_grid, open_log
+from voxtide.store.layout import PAGE
+from voxtide.store.meta import Meta
+from voxtide.store.reader import open_output
+from voxtide.store.writer import OutputWriter, write_output
+from voxtide.view import Page
+
+_READ_AHEAD = 4
+_MAP_AHEAD = 2
+_DEFAULTS = MapOptions()
+
+
+@dataclass(frozen=True)
+class MapSummary:
+    """What a run did."""
+
+    frame_count: int
+    grid: GridSpec
+    counts: Counts
+    page: Path
+
+
+def map_log(
+    log: Log | str | PathLike[str],
+    out: str | PathLike[str],
+    options: MapOptions = _DEFAULTS,
+    *,
+    threads: int | None = None,
+    overwrite: bool = False,
+    progress: Progress = no_progress,
+) -> MapSummary:
+    """Map a log, or the path of one, into the output folder `out`."""
+    log_path = "" if isinstance(log, Log) else str(Path(log).expanduser().resolve())
+    log = log if isinstance(log, Log) else open_log(Path(log))
+    mapper, meta = prepare(log, options, threads)
+    with write_output(Path(out), replace(meta, log_path=log_path), overwrite=overwrite) as writer:
+        store_frames(map_frames(log, mapper, meta.grid), writer, progress)
+    return MapSummary(len(log), meta.grid, mapper.counts, Path(out) / PAGE)
+
+
+def prepare(log: Log, options: MapOptions, threads: int | None) -> tuple[Mapper, Meta]:
+    """Return a run's mapper and description, or refuse the run before it touches anything."""
+    if not len(log):
+        raise VoxtideError(f"{log.name} has no frames. Give a log with at least one scan.")
+    grid = default_grid(log, options.voxel_size_m, options.half_width_m, options.height_m)
+    grid.require_memory(copies=_MAP_AHEAD + 1)
+    range_m = _corner_range_m(grid, log[0]) if options.max_range_m is None else options.max_range_m
+    mapper = Mapper(
+        voxel_size_m=options.voxel_size_m,
+        max_range_m=range_m,
+        sensor_model=options.sensor_model,
+        free_ttl_s=options.free_ttl_s,
+        occupied_ttl_s=options.occupied_ttl_s,
+        keep_all=options.keep_all,
+        threads=threads,
+    )
+    settings = asdict(replace(options, max_range_m=range_m))
+    return mapper, Meta(
+        grid,
+        command="map",
+        options={k: None if v == np.inf else v for k, v in settings.items()},  # JSON has no inf
+        log_name=log.name,
+        credit=log.credit,
+        frame_count=len(log),
+        files=(PAGE,),
+    )
+
+
+def map_frames(log: Log, mapper: Mapper, grid: GridSpec) -> Iterator[Occupancy]:
+    """Yield the map around the ego after each frame."""
+    for frame in ahead(log, _READ_AHEAD):
+        mapper.update(frame)
+        occupancy = mapper.occupancy(grid, frame.world_from_ego)
+        yield replace(occupancy, timestamp_ns=frame.timestamp_ns)
+
+
+def store_frames(frames: Iterable[Occupancy], writer: OutputWriter, progress: Progress) -> None:
+    """Write frames while the next are made, then a page that shows those that got done."""
+    meta = writer.meta
+    page = Page(meta.log_name, meta.frame_count, credit=meta.credit, light=True)
+    frames = reported(ahead(frames, _MAP_AHEAD), meta.frame_count, progress)
+    try:
+        for index, occupancy in enumerate(frames):
+            writer.append(occupancy)
+            page.add(index, occupancy)
+    except BaseException as error:
+        if writer.has_new_frames and writer.frames_done:
+            error.add_note(
+                f"{writer.frames_done} of {meta.frame_count} frames are in {writer.folder}."
+            )
+            with suppress(OSError, MemoryError, VoxtideError):  # the first error is the one to tell
+                if not isinstance(error, KeyboardInterrupt):  # time to spread it over what is there
+                    page = stored_page(open_output(writer.folder), meta.log_name, light=True)
+                writer.attach(PAGE, page.html().encode())
+        raise
+    writer.attach(PAGE, page.html().encode())
+
+
+def _corner_range_m(grid: GridSpec, frame: Frame) -> float:
+    """Return the whole metres that take a ray from any of the LiDARs to any corner."""
+    corners = np.array(list(itertools.product(*zip(grid.lower_m, grid.upper_m, strict=True))))
+    origins = [sweep.origin_world() for sweep in frame.sweeps] or [frame.world_from_ego[:3, 3]]
+    offsets = transform(frame.world_from_ego, corners)[:, None] - origins
+    return float(np.ceil(np.linalg.norm(offsets, axis=-1).max()))

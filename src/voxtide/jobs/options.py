@@ -1,0 +1,38 @@
+"""The settings that decide a job's result. `--help` reads them, so this imports nothing heavy."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapOptions:
+    """How `map_log` maps a log.
+
+    Parameters
+    ----------
+    voxel_size_m
+        A voxel's edge, in metres.
+    half_width_m
+        How far the stored grid reaches ahead, behind and to each side of the ego, in metres.
+    height_m
+        The stored grid's height, in metres, from 1 m below the road.
+    max_range_m
+        Where rays are cut, in metres. By default they reach the grid's corners.
+    sensor_model
+        safe keeps the road and thin things; octomap is textbook log-odds, which never age.
+    free_ttl_s
+        Seconds until free space that is not seen again becomes unobserved.
+    occupied_ttl_s
+        Seconds until an obstacle that is not seen again becomes unobserved.
+    keep_all
+        Let nothing age, to keep the whole map. Memory then grows with the drive.
+    """
+
+    voxel_size_m: float = 0.4
+    half_width_m: float = 40.0
+    height_m: float = 6.4
+    max_range_m: float | None = None
+    sensor_model: Literal["safe", "octomap"] = "safe"
+    free_ttl_s: float = 2.0
+    occupied_ttl_s: float = 10.0
+    keep_all: bool = False

@@ -1,0 +1,18 @@
+"""A page of stored frames."""
+
+from voxtide.jobs.ahead import ahead
+from voxtide.jobs.progress import Progress, no_progress, reported
+from voxtide.store.reader import Output
+from voxtide.view import Page
+
+
+def stored_page(
+    output: Output, title: str, *, light: bool = False, progress: Progress = no_progress
+) -> Page:
+    """Return the page of `output`, reading only the frames that it shows."""
+    page = Page(title, len(output), credit=output.meta.credit, light=light)
+    wanted = list(filter(page.wants, range(len(output))))
+    frames = reported(ahead(output.take(wanted), 2), len(wanted), progress)
+    for index, occupancy in zip(wanted, frames, strict=True):
+        page.add(index, occupancy)
+    return page
