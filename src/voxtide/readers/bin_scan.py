@@ -81,7 +81,7 @@ def _sample(values: F32) -> F32:
 def _sign_and_magnitude(values: F32) -> I64:
     bits = values.view(np.uint32).astype(np.int64)
     octave = np.clip((bits >> 23 & 255) - 120, 0, _BINS // 2 - 1)  # from 1/128 to 256
-    return octave * 2 + (bits >> 31)
+    return np.asarray(octave * 2 + (bits >> 31))
 
 
 def _evidence_nats(bins: I64, width: int) -> float:

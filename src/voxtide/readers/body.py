@@ -15,7 +15,7 @@ import numpy as np
 from voxtide.core.arrays import F32, F64, I64, Array, Bool
 from voxtide.core.grid import GridSpec
 from voxtide.core.poses import invert, transform
-from voxtide.ground import fit_ground_plane
+from voxtide.ground import GroundPlane, fit_ground_plane
 
 _CELL_M = 0.15
 _NEAR = GridSpec((-3.45,) * 3, _CELL_M, (46,) * 3)
@@ -33,6 +33,7 @@ class LearnedBody:
     """The cells around the sensor that its carrier fills."""
 
     cells: Bool
+    road: GroundPlane | None = None
 
     def contains(self, points: Array) -> Bool:
         """Return which (N, 3) points, in the sensor's frame, came from the body."""
@@ -40,6 +41,8 @@ class LearnedBody:
         if self.cells.any():
             rows, cells = _locate(_NEAR, points)
             on_body[rows] = self.cells.ravel()[cells]
+            if self.road is not None:  # a cell at the body's foot may hold road too
+                on_body[rows] &= self.road.height_m(points[rows]) > _ROAD_CLEARANCE_M / 2
         return on_body
 
 
@@ -62,7 +65,8 @@ def learn_body(world_from_sensor: F64, read_points: Callable[[int], F32]) -> Lea
     clouds = {i: p for i in _choose_scans(world_from_sensor) if len(p := read_points(i))}
     if len(clouds) < 3 or _span_m(world_from_sensor[list(clouds), :3, 3]) < _MIN_TRAVEL_M:
         return LearnedBody(body)
-    scans, has_road = _prepare(world_from_sensor, clouds)
+    road = _fit_road(list(clouds.values()))
+    scans = [_prepare(world_from_sensor, i, points, road) for i, points in clouds.items()]
     hits = np.array([_fill(_NEAR, scan.cells) for scan in scans])
     share = np.mean([_grow(hit) for hit in hits], axis=0)
     lasting = hits.any(axis=0) & (share >= 0.35)
@@ -76,9 +80,9 @@ def learn_body(world_from_sensor: F64, read_points: Callable[[int], F32]) -> Lea
     for patch in np.setdiff1d(patches[lasting & (share >= 0.6)], patches[rim]):
         cells = patches == patch
         seen = [(s, p) for s in scans if len(p := s.points[cells.ravel()[s.cells]])]
-        if _ends_stay(seen) and ((has_road and _in_strip(seen)) or _absent_from_world(seen, scans)):
+        if _ends_stay(seen) and ((road and _in_strip(seen)) or _absent_from_world(seen, scans)):
             body |= cells
-    return LearnedBody(body | (_grow(body) & ~_grow(lasting & ~body)))
+    return LearnedBody(body | (_grow(body) & ~_grow(lasting & ~body)), road)
 
 
 def _choose_scans(world_from_sensor: F64) -> list[int]:
@@ -101,22 +105,21 @@ def _span_m(positions_m: F64) -> float:
     return float(np.linalg.norm(np.ptp(positions_m, axis=0)))
 
 
-def _prepare(world_from_sensor: F64, clouds: dict[int, F32]) -> tuple[list[_Scan], bool]:
-    """Return the scans without the road, and whether there was one."""
-    road = fit_ground_plane(np.concatenate([p[:: 1 + len(p) // 4000] for p in clouds.values()]))
-    scans = []
-    for index, points in clouds.items():
-        rows, around = _locate(_AROUND, points)
-        near = points[rows]
-        if road is not None:
-            near = near[road.height_m(near) > _ROAD_CLEARANCE_M]
-        rows, cells = _locate(_NEAR, near)
-        cells, first = np.unique(cells, return_index=True)
-        heading, surroundings = _heading(world_from_sensor, index), _grow(_fill(_AROUND, around))
-        scans.append(
-            _Scan(world_from_sensor[index], heading, near[rows[first]], cells, surroundings)
-        )
-    return scans, road is not None
+def _fit_road(clouds: list[F32]) -> GroundPlane | None:
+    """Return the road's plane, from returns too far away to be a bonnet or a roof."""
+    points = np.concatenate([cloud[:: 1 + len(cloud) // 4000] for cloud in clouds])
+    return fit_ground_plane(points[np.abs(points[:, :2]).max(axis=1) > 2.5])
+
+
+def _prepare(world_from_sensor: F64, index: int, points: F32, road: GroundPlane | None) -> _Scan:
+    rows, around = _locate(_AROUND, points)
+    near = points[rows]
+    if road is not None:
+        near = near[road.height_m(near) > _ROAD_CLEARANCE_M]
+    rows, cells = _locate(_NEAR, near)
+    cells, first = np.unique(cells, return_index=True)
+    heading, surroundings = _heading(world_from_sensor, index), _grow(_fill(_AROUND, around))
+    return _Scan(world_from_sensor[index], heading, near[rows[first]], cells, surroundings)
 
 
 def _heading(world_from_sensor: F64, index: int) -> F64:
@@ -130,6 +133,8 @@ def _heading(world_from_sensor: F64, index: int) -> F64:
 def _ends_stay(seen: list[tuple[_Scan, F32]]) -> bool:
     """Return whether a patch's ends do not slide, as those of a car being passed would."""
     axis = seen[0][0].heading
+    axis_world = seen[0][0].world_from_sensor[:3, :3] @ axis
+    seen = sorted(seen, key=lambda pair: pair[0].world_from_sensor[:3, 3] @ axis_world)
     ends_m = np.array([((points @ axis).min(), (points @ axis).max()) for _, points in seen])
     half = max(len(seen) // 2, 1)
     slide_m = np.median(ends_m[:half], axis=0) - np.median(ends_m[-half:], axis=0)
@@ -157,8 +162,9 @@ def _absent_from_world(seen: list[tuple[_Scan, F32]], scans: list[_Scan]) -> boo
                 other_from_scan = invert(other.world_from_sensor) @ scan.world_from_sensor
                 rows, cells = _locate(_AROUND, transform(other_from_scan, points))
                 looks.append(rows[other.surroundings.ravel()[cells]])
-        if looks:
-            found.append(len(np.unique(np.concatenate(looks))) / len(points))
+        if looks:  # one look in many may land on another part of the body
+            times_found = np.bincount(np.concatenate(looks), minlength=len(points))
+            found.append(np.mean(times_found >= len(looks) / 3))
     return bool(found and np.mean(found) < 0.25)
 
 

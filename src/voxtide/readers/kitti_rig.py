@@ -30,7 +30,8 @@ _ECHOES = (
     Body((1.25, -1.35, -1.0), (1.75, -0.9, -0.55)),
     Body((0.3, -2.1, -1.0), (0.65, -1.25, -0.4)),
 )
-_MAX_ECHO_POINTS = 60  # a real surface this near gives hundreds
+_ECHO_MARGIN_M = 0.2
+_MAX_ECHO_POINTS = 60  # in and around its place; a real surface this near gives hundreds
 
 
 class Calibration:
@@ -116,16 +117,18 @@ def on_car(points: F32, compensated_mps: float = 0.0) -> Bool:
     Motion compensation takes the car for part of the world, and shifts each return along x by
     the distance driven since it fired. `compensated_mps` is the speed that was taken out.
     """
-    rows = np.flatnonzero(np.abs(points[:, 1]) < 2.2)
-    rows = rows[points[rows, 2] >= _CAR.lower_m[2]]
+    rows = np.flatnonzero(np.abs(points[:, 1]) < 2.1 + _ECHO_MARGIN_M)
+    rows = rows[(points[rows, 2] >= _CAR.lower_m[2]) & (np.abs(points[rows, 0]) < 4)]
+    rows = rows[points[rows].any(axis=1)]  # (0, 0, 0) is no return at all
     near = points[rows]
     found = _CAR.contains(near)
     for echo in _ECHOES:
         x, y, _ = np.add(echo.lower_m, echo.upper_m)
         fired_s = -PERIOD_S * math.atan2(y, x) / math.tau
-        inside = echo.contains(near - np.array([compensated_mps * fired_s, 0, 0], np.float32))
-        if inside.sum() <= _MAX_ECHO_POINTS:
-            found |= inside
+        fired = near - (compensated_mps * fired_s, 0, 0)
+        beyond_m = np.maximum(echo.lower_m - fired, fired - echo.upper_m).max(axis=1)
+        if (beyond_m <= _ECHO_MARGIN_M).sum() <= _MAX_ECHO_POINTS:
+            found |= beyond_m <= 0
     on_body = np.zeros(len(points), np.bool_)
     on_body[rows[found]] = True
     return on_body

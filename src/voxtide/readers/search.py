@@ -34,7 +34,8 @@ def find_logs(path: Path, options: ReadOptions) -> list[Source]:
     """Return the log at `path`, or else those in the few levels of folders under it."""
     with reading(path):
         path.stat()
-    found = _claim(path, options)
+    here = _claim(path, options)
+    found = list(here)
     level = [path] if path.is_dir() and all(source.doubtful for source in found) else []
     for _ in range(_DEPTH):
         children = [child for parent in level for child in subfolders(parent)]
@@ -46,7 +47,7 @@ def find_logs(path: Path, options: ReadOptions) -> list[Source]:
                 sources = _claim(child, options)
                 found += sources
                 level += [] if sources else [child]
-    return [source for source in found if not source.doubtful] or found
+    return [source for source in found if not source.doubtful] or here or found
 
 
 def _claim(path: Path, options: ReadOptions) -> list[Source]:

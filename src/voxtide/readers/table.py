@@ -30,7 +30,7 @@ class Table:
     header: list[str]
     """The columns' names in lower case, or nothing."""
 
-    def where(self, row: int) -> str:
+    def where(self, row: int | np.integer) -> str:
         """Return the file and line of a row, for a message."""
         return f"{self.path}, line {self.lines[row]}"
 
@@ -53,7 +53,8 @@ class Table:
 def read_table(path: Path) -> Table:
     """Read a file's numbers, passing over comments, empty rows and any titles above them."""
     cells: list[list[str]] = []
-    values, lines, titles = [], [], []
+    lines: list[int] = []
+    values, titles = [], []
     for line, text in enumerate(read_text(path).split("\n"), 1):
         row = split_cells(text)
         if not cells and 2 * sum(map(_is_number, row)) <= len(row) and not _is_garbled(row):
