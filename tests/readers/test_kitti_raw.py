@@ -110,7 +110,9 @@ def test_deskew_matches_the_exact_motion():
     assert np.abs(points - exact).max() < 3e-3
 
 
-def test_deskew_makes_real_scans_agree_and_the_opposite_sign_does_harm(drive):
+@pytest.mark.parametrize(("number", "firsts"), [("0001", (0, 1)), ("0005", range(0, 39, 4))])
+def test_deskew_makes_real_scans_agree_and_the_opposite_sign_does_harm(data, number, firsts):
+    drive = data(f"kitti-raw/2011_09_26/2011_09_26_drive_{number}_sync")
     raw, fixed = open_log(drive, deskew=False), open_log(drive)
 
     def cloud(index, sign):
@@ -120,7 +122,7 @@ def test_deskew_makes_real_scans_agree_and_the_opposite_sign_does_harm(drive):
         return transform(sweep.world_from_sensor, points[upright])
 
     def gap_m(sign):
-        pairs = [(cloud(i, sign), cloud(i + 5, sign)) for i in (0, 10, 20, 30)]
+        pairs = [(cloud(i, sign), cloud(i + 1, sign)) for i in firsts]
         return np.mean([np.median(KDTree(a).query(b[::20])[0]) for a, b in pairs])
 
     assert gap_m(1) < gap_m(0) < gap_m(-1)

@@ -35,6 +35,7 @@ def test_numbers_are_the_same_however_they_were_saved(tmp_path, text):
         ("1 2 O\n3 4 5\n", "line 1: 'O' is not"),
         ("0.0s\n0.1\n", "line 1: '0.0s' is not"),
         ("1 2\nnan 4\n", "line 2: 'nan' is not"),
+        ("1 2\n#REF!,4\n", "line 2: '#REF!' is not"),
         ("x y\n", "no rows"),
         ("1 2".encode("utf-16"), "UTF-8"),
     ],

@@ -36,8 +36,9 @@ class FolderLog(Log):
 
     def __init__(self, folder: Path) -> None:
         self.name = folder.resolve().name
+        poses_path = _find_poses(folder)
         self._scans = _find_scans(folder)
-        poses = read_table(_find_poses(folder))
+        poses = read_table(poses_path)
         self._world_from_sensor = poses_in(poses)
         self._require_row_for_each_scan(poses, "pose")
         self._times_ns = self._read_times_ns(folder, poses)

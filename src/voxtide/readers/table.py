@@ -13,7 +13,7 @@ from voxtide.core.errors import VoxtideError
 from voxtide.readers.files import read_text
 
 _SEPARATORS = str.maketrans(",;|\"'[]\N{MINUS SIGN}", "       -")
-_COMMENT = re.compile(r"#|%|//")
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|%|//")  # #N/A and #REF! are spreadsheet errors
 _LATEST_S = 9e9  # int64 nanoseconds end in the year 2262
 
 
