@@ -75,7 +75,7 @@ class GridSpec:
 
     def centres_m(self, cells: ArrayLike) -> F64:
         """Return the centres of (N, 3) cells."""
-        return np.add(self.lower_m, (np.asarray(cells) + 0.5) * self.voxel_size_m, dtype=np.float64)
+        return np.asarray((np.asarray(cells) + 0.5) * self.voxel_size_m + self.lower_m, np.float64)
 
 
 def _check_voxel_size(voxel_size_m: float) -> None:
