@@ -6,7 +6,7 @@ import numpy as np
 
 from voxtide.core.arrays import F64, I64, Array
 from voxtide.kernels.bits import at
-from voxtide.kernels.jit import inline, kernel
+from voxtide.kernels.jit import f32, inline, kernel, routine
 from voxtide.kernels.traversal import next_axis, start_axis
 from voxtide.kernels.window import BEYOND, CROSSED, Window, address_of, mark
 
@@ -34,6 +34,7 @@ def mark_crossings(
     """Mark the voxels of rays `start` to `stop`, from the origin's up to but not the end's."""
     order, steps = _by_length(origin, ends, range_m / voxel_size_m, start, stop)
     times, cells = np.zeros(7 * _LANES), np.zeros(6 * _LANES, np.int64)
+    addresses = cells[_OUT:]
     for first in range(0, len(order), _LANES):
         rays = order[first : first + _LANES]
         for lane in range(len(rays)):
@@ -42,10 +43,10 @@ def mark_crossings(
             _start_lane(times, cells, lane, origin, ends, ray, voxel_size_m, cut_m)
         for _ in range(steps[rays[-1]] + 2):  # a ray that ends on an edge may overshoot
             _advance(times, cells, window.across, window.up)
-            mark(window, thread, cells[_OUT:], len(rays))
+            mark(window, thread, addresses, len(rays))
 
 
-@inline
+@kernel
 def _by_length(origin: F64, ends: F64, reach: float, start: int, stop: int) -> tuple[I64, I64]:
     """Sort rays by (a bound on) their number of steps, so that lanes finish together."""
     steps = np.empty(stop - start, np.int64)
@@ -56,8 +57,8 @@ def _by_length(origin: F64, ends: F64, reach: float, start: int, stop: int) -> t
     places = np.zeros(int(2 * reach) + 6, np.int64)
     for count in steps:
         places[count + 1] += 1
-    for count in range(1, len(places)):
-        places[count] += places[count - 1]
+    for i in range(1, len(places)):
+        places[i] += places[i - 1]
     order = np.empty(stop - start, np.int64)
     for i in range(stop - start):
         order[places[steps[i]]] = i
@@ -74,9 +75,9 @@ def _start_lane(
     direction, length = _direction(origin, end, size)
     if cut_m:
         end = (
-            origin[0] + direction[0] * np.float32(cut_m) / size,
-            origin[1] + direction[1] * np.float32(cut_m) / size,
-            origin[2] + direction[2] * np.float32(cut_m) / size,
+            origin[0] + direction[0] * f32(cut_m) / size,
+            origin[1] + direction[1] * f32(cut_m) / size,
+            origin[2] + direction[2] * f32(cut_m) / size,
         )
         direction, length = _direction(origin, end, size)
     cell = last = 0
@@ -96,14 +97,14 @@ def _start_lane(
 def _direction(
     origin: F64, end: tuple[float, float, float], size: float
 ) -> tuple[tuple[float, float, float], float]:
-    x = np.float32((end[0] - origin[0]) * size)
-    y = np.float32((end[1] - origin[1]) * size)
-    z = np.float32((end[2] - origin[2]) * size)
-    length = max(np.sqrt(x * x + y * y + z * z), np.float32(1e-30))
+    x = f32((end[0] - origin[0]) * size)
+    y = f32((end[1] - origin[1]) * size)
+    z = f32((end[2] - origin[2]) * size)
+    length = max(np.sqrt(x * x + y * y + z * z), f32(1e-30))
     return (np.float64(x / length), np.float64(y / length), np.float64(z / length)), length
 
 
-@kernel
+@routine
 def _advance(times: F64, cells: I64, across: int, up: int) -> None:
     """Give the address of each lane's voxel (0 once it has arrived), and take one step."""
     for lane in range(_LANES):

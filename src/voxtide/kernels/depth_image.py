@@ -11,92 +11,109 @@ import numpy as np
 
 from voxtide.core.arrays import F64, Array
 from voxtide.kernels.bits import at
-from voxtide.kernels.jit import inline, kernel
+from voxtide.kernels.jit import f32, i32, inline, kernel, routine
 from voxtide.kernels.window import INVALID
 
 _PER_RAD = 230.0  # pixels; a quarter of a degree each
 _HALF_TURN = math.ceil(math.pi * _PER_RAD)
-WIDTH, HEIGHT = 2 * _HALF_TURN + 4, _HALF_TURN + 6
-_SUB = 16  # a beam's place within its pixel
-_FAR = 0x7FFFFF
+_WIDTH, _HEIGHT = 2 * _HALF_TURN + 4, _HALF_TURN + 10  # with a rim that stays empty
+_PER_VOXEL = 64
+_FAR = 0x7FFFFE
 EMPTY = 0x7FFFFFFF
-"""A pixel is the nearest beam in it: its depth, then its row and column within the pixel."""
-
-
-class Clearing(NamedTuple):
-    """When beams count as having passed through a return, in voxels."""
-
-    beyond: float
-    """Every beam around it ends at least this far behind it."""
-    near: float
-    """One of them passes this close."""
-    drop: float
-    """If that one passes above it, the beam ends this much lower, so it did not just skim it."""
+"""No beam. A beam is its depth, then its row and column in 16ths of a pixel."""
 
 
 @inline
 def _angle(opposite: float, adjacent: float) -> float:
     """Return about atan(opposite / adjacent), in pixels, for two lengths. Monotonic and smooth."""
-    u = (opposite - adjacent) / (opposite + adjacent + np.float32(1e-20))
-    return np.float32(_PER_RAD) * (
-        np.float32(math.pi / 4) + u * (np.float32(0.9724) - np.float32(0.187) * u * u)
-    )
+    u = (opposite - adjacent) / (opposite + adjacent + f32(1e-20))
+    return f32(_PER_RAD) * (f32(math.pi / 4) + u * (f32(0.9724) - f32(0.187) * u * u))
 
 
 @inline
-def _project(x: float, y: float, z: float) -> tuple[float, float, float]:
+def project(x: float, y: float, z: float) -> tuple[float, float, float]:
     """Return the row, column and depth of a float32 offset from the sensor."""
     level = np.sqrt(x * x + y * y)
     up, around = _angle(abs(z), level), _angle(abs(y), abs(x))
-    around = around if x >= 0 else np.float32(math.pi * _PER_RAD) - around
-    row = np.float32(HEIGHT // 2) + (up if z >= 0 else -up)
-    column = np.float32(WIDTH // 2) + (around if y >= 0 else -around)
+    around = around if x >= 0 else f32(math.pi * _PER_RAD) - around
+    row = f32(_HEIGHT // 2) + (up if z >= 0 else -up)
+    column = f32(_WIDTH // 2) + (around if y >= 0 else -around)
     return row, column, np.sqrt(level * level + z * z)
 
 
-@kernel
-def draw_beams(origin: F64, ends: F64, kinds: Array, image: Array, rows: Array) -> None:
-    """Redraw the int32 `image`. `rows` holds the first and last row drawn, to wipe next time."""
-    for pixel in range(rows[0] * WIDTH, (rows[1] + 1) * WIDTH):
-        image[at(pixel)] = EMPTY
-    pixels, beams = np.empty(len(kinds), np.int32), np.empty(len(kinds), np.int32)
-    xs, ys, zs, ox, oy, oz = ends[0], ends[1], ends[2], origin[0], origin[1], origin[2]
-    for i in range(len(kinds)):
-        row, column, depth = _project(
-            np.float32(xs[i] - ox), np.float32(ys[i] - oy), np.float32(zs[i] - oz)
-        )
-        r, c = np.int32(row * np.float32(_SUB)), np.int32(column * np.float32(_SUB))
-        valid = kinds[i] != INVALID
-        beam = np.int32(min(depth * np.float32(64), np.float32(_FAR - 1))) << 8 | (r & 15) << 4 | c & 15
-        pixels[i] = (r >> 4) * WIDTH + (c >> 4)
-        beams[i] = beam if valid else EMPTY
-    low, high = HEIGHT * WIDTH, 0
-    for i in range(len(kinds)):
-        pixel = pixels[i]
-        image[at(pixel)] = min(image[at(pixel)], beams[i])
-        low, high = min(low, pixel), max(high, pixel)
-    rows[0], rows[1] = low // WIDTH, high // WIDTH
+class DepthImage(NamedTuple):
+    beams: Array
+    """int32: the nearest beam in each pixel."""
+    nearest: Array
+    """int32: the nearest of the 3 x 3 pixels around. Odd if none of them is level or above."""
+    rows: Array
+    """The first and last row in use, which the next sweep wipes."""
+
+
+def blank_image() -> DepthImage:
+    """Return an image with no beams."""
+    beams = np.full(_WIDTH * _HEIGHT, EMPTY, np.int32)
+    return DepthImage(beams, beams.copy(), np.zeros(2, np.int64))
 
 
 @inline
-def seen_through(image: Array, x: float, y: float, z: float, rule: Clearing, near: float) -> bool:
-    """Return whether the beams passed through the point at this float32 offset from the sensor."""
-    row, column, depth = _project(x, y, z)
-    centre = int(row) * WIDTH + int(column)
-    nearest = EMPTY
-    for dr in (-WIDTH, 0, WIDTH):
-        for dc in (-1, 0, 1):
-            nearest = min(nearest, image[at(centre + dr + dc)])
-    if nearest == EMPTY or (nearest >> 8) < 64 * (depth + rule.beyond):
-        return False
-    reach = near * _PER_RAD / depth
-    for dr in range(-1, 2):
-        for dc in range(-1, 2):
-            beam = image[at(centre + dr * WIDTH + dc)]
-            above = int(row) + dr + ((beam >> 4 & 15) + 0.5) / _SUB - row
-            aside = int(column) + dc + ((beam & 15) + 0.5) / _SUB - column
-            if beam != EMPTY and above * above + aside * aside <= reach * reach:
-                end = (beam >> 8) / 64 * (z / depth + above / _PER_RAD)
-                if z >= 0 or end <= z - rule.drop:
-                    return True
-    return False
+def pixel_at(row: float, column: float) -> int:
+    """Return the flat index of a pixel."""
+    return i32(i32(row) * _WIDTH + i32(column))
+
+
+@inline
+def as_beam(depth: float) -> int:
+    """Return a depth in voxels as a number that compares with the image's pixels."""
+    return i32(min(depth * f32(_PER_VOXEL), f32(_FAR))) << 8
+
+
+@kernel
+def draw_beams(origin: F64, ends: F64, kinds: Array, image: DepthImage) -> None:
+    """Redraw the image from one sweep."""
+    beams, nearest = image.beams, image.nearest
+    for pixel in range(image.rows[0] * _WIDTH, (image.rows[1] + 1) * _WIDTH):
+        beams[at(pixel)] = nearest[at(pixel)] = EMPTY
+    pixels, values = np.empty(len(kinds), np.int32), np.empty(len(kinds), np.int32)
+    xs, ys, zs, ox, oy, oz = ends[0], ends[1], ends[2], origin[0], origin[1], origin[2]
+    for i in range(len(kinds)):
+        row, column, depth = project(f32(xs[i] - ox), f32(ys[i] - oy), f32(zs[i] - oz))
+        within = (i32(row * f32(16)) & 15) << 4 | i32(column * f32(16)) & 15
+        pixels[i] = pixel_at(row, column) if kinds[i] != INVALID else _WIDTH * _HEIGHT // 2
+        values[i] = as_beam(depth) | within if kinds[i] != INVALID else EMPTY
+    low = high = _WIDTH * _HEIGHT // 2
+    for i in range(len(kinds)):
+        beams[at(pixels[i])] = min(beams[at(pixels[i])], values[i])
+        low, high = min(low, pixels[i]), max(high, pixels[i])
+
+    image.rows[0], image.rows[1] = low // _WIDTH - 1, high // _WIDTH + 1
+    for pixel in range(image.rows[0] * _WIDTH, (image.rows[1] + 1) * _WIDTH):
+        upper = min(_nearest_of_three(beams, pixel), _nearest_of_three(beams, pixel + _WIDTH))
+        around = min(upper, _nearest_of_three(beams, pixel - _WIDTH))
+        nearest[at(pixel)] = around & -2 | (upper == EMPTY)
+
+
+@inline
+def _nearest_of_three(beams: Array, pixel: int) -> int:
+    return min(beams[at(pixel - 1)], beams[at(pixel)], beams[at(pixel + 1)])  # type: ignore[no-any-return]
+
+
+@routine
+def closest_pass(beams: Array, x: float, y: float, z: float, drop: float) -> float:
+    """Return how closely a beam passed the point at this float32 offset, in voxels.
+
+    Every beam around it must be known to end behind it. Below the sensor a beam counts only if
+    it ends `drop` lower than the point: otherwise it may just have skimmed the road. Infinite if
+    none counts.
+    """
+    row, column, depth = project(x, y, z)
+    closest = np.inf
+    for down in range(-1, 2):
+        for left in range(-1, 2):
+            beam = beams[at(pixel_at(row, column) + down * _WIDTH + left)]
+            above = int(row) + down + ((beam >> 4 & 15) + 0.5) / 16 - row
+            aside = int(column) + left + ((beam & 15) + 0.5) / 16 - column
+            end_z = (beam >> 8) / _PER_VOXEL * (z / depth + above * (1 / _PER_RAD))
+            counts = (beam != EMPTY) & ((z >= -drop) | (end_z <= z - drop))
+            closest = min(closest, above * above + aside * aside if counts else np.inf)
+    return math.sqrt(closest) * depth / _PER_RAD

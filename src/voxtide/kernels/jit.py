@@ -1,19 +1,46 @@
-"""How every kernel is compiled."""
+"""How every kernel is compiled: on first use, cached on disk, and without the GIL.
 
+Division by zero gives infinity, and indices are not checked (`NUMBA_BOUNDSCHECK=1` checks them).
+"""
+
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 _F = TypeVar("_F", bound=Callable[..., Any])
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
+
+f32 = cast(Callable[[float], float], np.float32)
+"""Numba widens arithmetic to 64 bits. Narrowing with these doubles what a vector holds."""
+i32 = cast(Callable[[float], int], np.int32)
+
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_STAMP = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).digest()
+
+
+def _compile(function: _F, **options: bool) -> _F:
+    compiled = numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+    # Numba looks only at a function's own file, and would keep the old helpers compiled into it.
+    compiled._cache._cache_file._source_stamp = _STAMP
+    return cast(_F, compiled)
 
 
 def kernel(function: _F) -> _F:
-    """Compile on first use and cache on disk. Releases the GIL; division by zero gives inf."""
-    return cast(_F, numba.njit(**_OPTIONS)(function))
+    """Compile a function that may allocate arrays."""
+    return _compile(function)
+
+
+def routine(function: _F) -> _F:
+    """Compile a function that allocates nothing, and so need not count references.
+
+    Numba counts them with atomic instructions, for each array at each call or slice.
+    """
+    return _compile(function, _nrt=False)
 
 
 def inline(function: _F) -> _F:
-    """Compile a small helper into each kernel that calls it."""
-    return cast(_F, numba.njit(forceinline=True, **_OPTIONS)(function))
+    """Compile a small routine into each function that calls it."""
+    return _compile(function, _nrt=False, forceinline=True)

@@ -1,18 +1,22 @@
-"""OctoMap's rule. Log-odds are kept in bricks, a quarter of a tile high; NaN is never updated."""
+"""OctoMap's rule. Log-odds are kept in bricks, a quarter of a tile high.
+
+Exactly zero means never updated, so that new bricks need no filling.
+"""
 
 import math
 
 import numpy as np
 
-from voxtide.core.arrays import F32, F64, I64
+from voxtide.core.arrays import F32, I64
 from voxtide.kernels.bits import COLUMNS, at, count_ones, find_slot, key_of, place_of
-from voxtide.kernels.footprint import footprint
-from voxtide.kernels.jit import inline, kernel
+from voxtide.kernels.footprint import Affine, run_from, span
+from voxtide.kernels.jit import f32, inline, kernel
 from voxtide.kernels.window import CROSSED, HIT, PLANES, Window, take_plane
 
 BRICKS = 4
 BRICK_HEIGHT = 16
-_HIT, _MISS, _LOWEST, _HIGHEST = (np.float32(math.log(p / (1 - p))) for p in (0.7, 0.4, 0.1192, 0.971))
+_HIT, _MISS, _LOWEST, _HIGHEST = (f32(math.log(p / (1 - p))) for p in (0.7, 0.4, 0.1192, 0.971))
+_EVEN = f32(1e-30)  # evidence that cancelled out, which OctoMap calls occupied
 
 
 @kernel
@@ -32,7 +36,9 @@ def marked_bricks(window: Window, tiles: I64) -> I64:
 
 
 @kernel
-def add_evidence(window: Window, tiles: I64, slots: I64, values: F32, start: int, step: int) -> None:
+def add_evidence(
+    window: Window, tiles: I64, slots: I64, values: F32, start: int, step: int
+) -> None:
     """Update each marked voxel once, a hit outranking a miss. `slots` is (tiles, BRICKS)."""
     crossed, hit = np.empty(COLUMNS, np.int64), np.empty(COLUMNS, np.int64)
     for i in range(start, len(tiles), step):
@@ -45,51 +51,65 @@ def add_evidence(window: Window, tiles: I64, slots: I64, values: F32, start: int
                 marked ^= lowest
                 z = count_ones(lowest - 1)
                 voxel = at(slots[i, at(z >> 4)]), at(column), at(z & 15)
-                old = values[voxel]
-                new = (old if old == old else np.float32(0)) + (
-                    _HIT if hit[column] & lowest else _MISS
-                )
-                values[voxel] = min(max(new, _LOWEST), _HIGHEST)
+                value = values[voxel] + (_HIT if hit[column] & lowest else _MISS)
+                values[voxel] = min(max(value, _LOWEST), _HIGHEST) if value else _EVEN
 
 
 @inline
-def _read(
-    keys: I64, slots: I64, values: F32, x: int, y: int, z: int, last: tuple[int, int]
-) -> tuple[float, tuple[int, int]]:
-    """Return a voxel's log-odds and its brick's (key, slot), which speeds up the next call."""
-    key = key_of(x, y, z) | z >> 4 & 3
-    if key != last[0]:
-        last = key, find_slot(keys, slots, key)
-    return values[at(last[1]), at(place_of(x, y, z) >> 6), at(z & 15)], last
+def _brick_key(x: int, y: int, z: int) -> int:
+    return key_of(x, y, z) | z >> 4 & 3
 
 
 @kernel
 def log_odds_at(keys: I64, slots: I64, values: F32, voxels: I64) -> F32:
     """Return the log-odds of (N, 3) voxels."""
-    out, last = np.empty(len(voxels), np.float32), (-1, 0)
+    out, last, slot = np.empty(len(voxels), np.float32), -1, 0
     for i in range(len(voxels)):
-        out[i], last = _read(keys, slots, values, voxels[i, 0], voxels[i, 1], voxels[i, 2], last)
+        x, y, z = voxels[i, 0], voxels[i, 1], voxels[i, 2]
+        if _brick_key(x, y, z) != last:
+            last = _brick_key(x, y, z)
+            slot = find_slot(keys, slots, last)
+        out[i] = values[slot, place_of(x, y, z) >> 6, z & 15]
     return out
 
 
 @kernel
 def resample_log_odds(
-    keys: I64, slots: I64, values: F32, map_from_cell: F64, out: F32, start: int, step: int
+    keys: I64, slots: I64, values: F32, map_from_cell: Affine, out: F32, start: int, stop: int
 ) -> None:
-    """Give each cell the highest log-odds that it overlaps.
+    """Give each cell of some rows the highest log-odds that it overlaps.
 
-    A cell that overlaps nothing occupied and something unobserved is NaN.
+    So occupied outranks unobserved, which outranks free.
     """
-    last = (-1, 0)
-    for i in range(start, out.shape[0], step):
+    height, last, slot = out.shape[2], -1, 0
+    highest = np.empty(0, np.float32)
+    for i in range(start, stop):
         for j in range(out.shape[1]):
-            for k in range(out.shape[2]):
-                (x0, x1), (y0, y1), (z0, z1) = footprint(map_from_cell, i, j, k)
-                highest, whole = -np.inf, True
-                for x in range(x0, x1 + 1):
-                    for y in range(y0, y1 + 1):
-                        for z in range(z0, z1 + 1):
-                            value, last = _read(keys, slots, values, x, y, z, last)
-                            whole &= value == value
-                            highest = value if value > highest else highest
-                out[i, j, k] = highest if whole or highest >= 0 else np.nan
+            k = 0
+            while k < height:
+                end, (x0, x1), (y0, y1), (z0, z1) = run_from(map_from_cell, i, j, k, height)
+                bottom = z0 & -BRICK_HEIGHT
+                if len(highest) < z1 - bottom + BRICK_HEIGHT:
+                    highest = np.empty(z1 - bottom + BRICK_HEIGHT, np.float32)
+                for base in range(bottom, z1 + 1, BRICK_HEIGHT):
+                    for z in range(BRICK_HEIGHT):
+                        highest[at(base - bottom + z)] = _LOWEST
+                    for x in range(x0, x1 + 1):
+                        for y in range(y0, y1 + 1):
+                            if _brick_key(x, y, base) != last:
+                                last = _brick_key(x, y, base)
+                                slot = find_slot(keys, slots, last)
+                            _raise(highest, base - bottom, values, slot, place_of(x, y, 0) >> 6)
+                for cell in range(k, end):
+                    low, high = span(map_from_cell[2], i, j, cell)
+                    value = highest[at(low - bottom)]
+                    for z in range(low + 1, high + 1):
+                        value = max(value, highest[at(z - bottom)])
+                    out[i, j, at(cell)] = value
+                k = end
+
+
+@inline
+def _raise(highest: F32, start: int, values: F32, slot: int, column: int) -> None:
+    for z in range(BRICK_HEIGHT):
+        highest[at(start + z)] = max(highest[at(start + z)], values[at(slot), at(column), z])

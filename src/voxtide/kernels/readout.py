@@ -1,27 +1,40 @@
 """Reading the safe model: at points, and into a grid that may be turned, tilted and shifted."""
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 
 from voxtide.core.arrays import F32, F64, I64, U8, Array
+from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import State
+from voxtide.kernels import records as r
 from voxtide.kernels.bits import at, corner_of, find_slot, is_set, key_of, place_of
-from voxtide.kernels.footprint import extent, footprint, span
-from voxtide.kernels.jit import inline, kernel
-from voxtide.kernels.returns import COUNT, EPOCHS, FADED, OCCUPIED, START, position_of
+from voxtide.kernels.footprint import Affine, Row, along, run_from, span
+from voxtide.kernels.jit import inline, kernel, routine
 from voxtide.kernels.window import RETURN
 
 _FREE, _OCCUPIED = int(State.FREE), int(State.OCCUPIED)
 _ROUNDING = 1e-10  # cells; a return on a face belongs above it, even after a round trip
+_BATCH = 512
 
 
-@inline
-def _free_column(planes: I64, slot: int, x: int, y: int) -> int:
-    free = 0
-    for epoch in range(EPOCHS):
-        free |= planes[at(slot), epoch, at(place_of(x, y, 0) >> 6)]
-    return free
+class Canvas(NamedTuple):
+    """A grid's flat arrays as they are being filled, and room for one batch of points."""
+
+    state: U8
+    top_m: F32
+    shape: tuple[int, int, int]
+    floor_m: float
+    voxel_size_m: float
+    cells: I64
+    heights: F32
+
+
+def canvas_for(grid: GridSpec, state: U8, top_m: F32) -> Canvas:
+    """Return a canvas that writes into two (X, Y, Z) arrays."""
+    batch = np.empty(_BATCH, np.int64), np.empty(_BATCH, np.float32)
+    layout = grid.shape, grid.lower_m[2], grid.voxel_size_m
+    return Canvas(state.reshape(-1), top_m.reshape(-1), *layout, *batch)
 
 
 @kernel
@@ -33,102 +46,105 @@ def states_at(keys: I64, slots: I64, planes: I64, voxels: I64) -> U8:
         if key_of(x, y, z) != last:
             last = key_of(x, y, z)
             slot = find_slot(keys, slots, last)
-        if is_set(planes[slot, OCCUPIED], place_of(x, y, z)):
+        if is_set(planes[slot, r.OCCUPIED], place_of(x, y, z)):
             states[i] = _OCCUPIED
-        elif _free_column(planes, slot, x, y) >> (z & 63) & 1:
+        elif is_set(planes[slot, r.FREE], place_of(x, y, z)):
             states[i] = _FREE
     return states
 
 
-@inline
-def _steady(map_from_cell: F64, axis: int, i: int, j: int, k: int) -> float:
-    """Return how many cells one can climb from (i, j, k) with no change of span on this axis."""
-    drift = map_from_cell[axis, 2]
-    low, high = extent(map_from_cell, axis, i, j, k)
-    low, high = low - math.floor(low), high - math.floor(high)
-    room = 1 - max(low, high) if drift > 0 else min(low, high)
-    return room / abs(drift) - 1e-6 if drift else np.inf
-
-
-@kernel
+@routine
 def resample_free(
-    keys: I64, slots: I64, planes: I64, map_from_cell: F64, state: U8, start: int, stop: int
+    keys: I64, slots: I64, planes: I64, map_from_cell: Affine, state: U8, start: int, stop: int
 ) -> None:
-    """Set to free each cell of rows `start` to `stop` all of whose voxels are free.
-
-    Under a nearly level grid a run of cells overlaps the same columns of the map. Their words are
-    combined once for the run, and then each cell is one test of a few bits.
-    """
+    """Set to free each cell of rows `start` to `stop` all of whose voxels are free."""
     height, last, slot = state.shape[2], -1, 0
     for i in range(start, stop):
         for j in range(state.shape[1]):
             k = 0
             while k < height:
-                (x0, x1), (y0, y1), (z0, z1) = footprint(map_from_cell, i, j, k)
-                run = min(_steady(map_from_cell, 0, i, j, k), _steady(map_from_cell, 1, i, j, k))
-                end = k + 1 + int(max(0.0, min(run, height - 1.0 - k)))
-                u0, u1 = span(map_from_cell, 2, i, j, end - 1)
-                for cell in range(k, end):
-                    state[i, j, at(cell)] = _FREE
-                for base in range(min(z0, u0) & -64, max(z1, u1) + 1, 64):
+                end, (x0, x1), (y0, y1), (z0, z1) = run_from(map_from_cell, i, j, k, height)
+                for base in range(z0 & -64, z1 + 1, 64):
                     free = -1
                     for x in range(x0, x1 + 1):
                         for y in range(y0, y1 + 1):
                             if key_of(x, y, base) != last:
                                 last = key_of(x, y, base)
                                 slot = find_slot(keys, slots, last)
-                            free &= _free_column(planes, slot, x, y)
+                            free &= planes[at(slot), r.FREE, at(place_of(x, y, 0) >> 6)]
                         if not free:
                             break
-                    for cell in range(k, end):
-                        low, high = span(map_from_cell, 2, i, j, cell)
-                        low, high = low - base, high - base
-                        wanted = (-1 << min(max(low, 0), 63)) & ~(-2 << min(max(high, 0), 63))
-                        whole = (high < 0) | (low > 63) | (free & wanted == wanted)
-                        state[i, j, at(cell)] &= whole
+                    if free or base > z0:
+                        _test_run(map_from_cell[2], i, j, k, end, free, base, state)
                 k = end
 
 
 @inline
-def _place(cell_from_source: F64, x: float, y: float, z: float, state: U8, top: F32, floor_m: float, size_m: float) -> None:
-    m = cell_from_source
-    i = m[0, 0] * x + m[0, 1] * y + m[0, 2] * z + m[0, 3] + _ROUNDING
-    j = m[1, 0] * x + m[1, 1] * y + m[1, 2] * z + m[1, 3] + _ROUNDING
-    k = m[2, 0] * x + m[2, 1] * y + m[2, 2] * z + m[2, 3] + _ROUNDING
-    nx, ny, nz = state.shape
-    if (i >= 0) & (i < nx) & (j >= 0) & (j < ny) & (k >= 0) & (k < nz):
-        cell = at(int(i)), at(int(j)), at(int(k))
-        state[cell] = _OCCUPIED
-        height = np.float32(floor_m + k * size_m)
-        top[cell] = top[cell] if top[cell] > height else height
+def _test_run(row: Row, i: int, j: int, k: int, end: int, free: int, base: int, state: U8) -> None:
+    """Judge cells `k` to `end` by one word of the map, the words below having been judged."""
+    cells = state[i, j]
+    for cell in range(k, end):
+        low, high = span(row, i, j, cell)
+        low, high = low - base, high - base
+        wanted = (-1 << min(max(low, 0), 63)) & ~(-2 << min(max(high, 0), 63))
+        whole = (free & wanted == wanted) & ((low >= 0) | (cells[at(cell)] == _FREE))
+        overlaps = (high >= 0) & (low < 64)
+        cells[at(cell)] = (_FREE if whole else 0) if overlaps else cells[at(cell)]
+
+
+@routine
+def _place(cell_from_source: Affine, points: F64, count: int, canvas: Canvas) -> None:
+    """Set to occupied the cells of `count` of (3, _BATCH) points, and raise their tops."""
+    state, top_m, (nx, ny, nz), floor_m, size_m, cells, heights = canvas
+    xs, ys, zs = points[0, :count], points[1, :count], points[2, :count]
+    for n in range(len(xs)):
+        i = along(cell_from_source[0], xs[n], ys[n], zs[n]) + _ROUNDING
+        j = along(cell_from_source[1], xs[n], ys[n], zs[n]) + _ROUNDING
+        k = along(cell_from_source[2], xs[n], ys[n], zs[n]) + _ROUNDING
+        inside = (i >= 0) & (i < nx) & (j >= 0) & (j < ny) & (k >= 0) & (k < nz)
+        cell = (np.floor(i) * ny + np.floor(j)) * nz + np.floor(k)
+        cells[n], heights[n] = int(cell if inside else -1.0), floor_m + k * size_m
+    for n in range(len(xs)):
+        if cells[n] >= 0:
+            cell = at(cells[n])
+            state[cell] = _OCCUPIED
+            top_m[cell] = np.fmax(top_m[cell], heights[n])
 
 
 @kernel
-def place_remembered(
-    keys: I64, slots: I64, ledger: I64, arena: I64, cell_from_map: F64, state: U8, top: F32, floor_m: float, size_m: float
+def place_records(
+    keys: I64, slots: I64, tiles: r.Tiles, cell_from_map: Affine, canvas: Canvas
 ) -> None:
-    """Set to occupied each cell that holds a live remembered return, and raise its top."""
-    for t in range(len(keys)):
-        cx, cy, cz = corner_of(keys[t])
+    """Set to occupied each cell that holds a remembered return, and raise its top."""
+    points, arena = np.empty((3, _BATCH)), tiles.arena
+    for i in range(len(keys)):
+        cx, cy, cz = corner_of(keys[i])
         outside = False
         for axis in range(3):
-            a, b, c, d = cell_from_map[axis, 0], cell_from_map[axis, 1], cell_from_map[axis, 2], cell_from_map[axis, 3]
-            centre = a * (cx + 8) + b * (cy + 8) + c * (cz + 32) + d
-            half = 8 * abs(a) + 8 * abs(b) + 32 * abs(c)
-            outside |= centre + half < 0 or centre - half > state.shape[axis]
-        start = ledger[slots[t], START]
-        for k in range(0 if outside else ledger[slots[t], COUNT]):
-            record = arena[at(start + k)]
-            if not record & FADED:
-                x, y, z = position_of(record)
-                _place(cell_from_map, cx + x, cy + y, cz + z, state, top, floor_m, size_m)
+            row = cell_from_map[axis]
+            centre = along(row, cx + 8, cy + 8, cz + 32)
+            half = 8 * abs(row[0]) + 8 * abs(row[1]) + 32 * abs(row[2])
+            outside |= centre + half < 0 or centre - half > canvas.shape[axis]
+        start = tiles.ledger[slots[i], r.START]
+        stop = start if outside else start + tiles.ledger[slots[i], r.COUNT]
+        for first in range(start, stop, _BATCH):
+            count = min(_BATCH, stop - first)
+            for n in range(count):
+                record = arena[at(first + n)]
+                x, y, z = r.position_in_tile(record)
+                points[0, n] = np.nan if record & r.FADED else cx + x
+                points[1, n], points[2, n] = cy + y, cz + z
+            _place(cell_from_map, points, count, canvas)
 
 
 @kernel
-def place_returns(
-    ends: F64, kinds: Array, cell_from_window: F64, state: U8, top: F32, floor_m: float, size_m: float
-) -> None:
+def place_returns(ends: F64, kinds: Array, cell_from_window: Affine, canvas: Canvas) -> None:
     """Do the same for every return of a sweep."""
-    for i in range(len(kinds)):
-        if kinds[i] == RETURN:
-            _place(cell_from_window, ends[0, i], ends[1, i], ends[2, i], state, top, floor_m, size_m)
+    points = np.empty((3, _BATCH))
+    for first in range(0, len(kinds), _BATCH):
+        count = min(_BATCH, len(kinds) - first)
+        for axis in range(3):
+            for n in range(count):
+                i = at(first + n)
+                points[axis, n] = ends[axis, i] if kinds[i] == RETURN else np.nan
+        _place(cell_from_window, points, count, canvas)

@@ -8,10 +8,17 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
+from itertools import pairwise
+from typing import TypeVar
 
 import numba
+import numpy as np
+
+from voxtide.core.arrays import I64
 
 MAX_THREADS = 64
+_A = TypeVar("_A")
+_B = TypeVar("_B")
 
 
 def default_threads() -> int:
@@ -35,6 +42,24 @@ def in_parallel(threads: int, task: Callable[[int], object]) -> None:
         other.result()
 
 
-def share(count: int, thread: int, threads: int) -> tuple[int, int]:
-    """Return the start and stop of one thread's part of `count` items."""
+def both(threads: int, first: Callable[[], _A], second: Callable[[], _B]) -> tuple[_A, _B]:
+    """Return the results of two different tasks, run at once if there are two threads."""
+    if threads == 1:
+        return first(), second()
+    other = _pool(os.getpid()).submit(second)
+    try:
+        return first(), other.result()
+    finally:
+        wait([other])
+
+
+def share(work: I64, threads: int) -> list[tuple[int, int]]:
+    """Cut N items into a (start, stop) for each thread, given what each item costs."""
+    total = np.cumsum(work)
+    cuts = np.searchsorted(total, np.arange(1, threads) * work.sum() / threads).tolist()
+    return list(pairwise([0, *cuts, len(work)]))
+
+
+def part(count: int, thread: int, threads: int) -> tuple[int, int]:
+    """Return the start and stop of one thread's part of `count` equal items."""
     return count * thread // threads, count * (thread + 1) // threads

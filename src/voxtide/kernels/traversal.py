@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from voxtide.core.arrays import F64, I64, Bool
-from voxtide.kernels.jit import inline, kernel
+from voxtide.kernels.jit import f32, inline, kernel
 
 NEVER = 1e300
 
@@ -21,7 +21,7 @@ def start_axis(origin: float, direction: float, cell: int, size: float) -> tuple
     if direction == 0:
         return 0, NEVER, 0.0
     step = 1 if direction > 0 else -1
-    face = (cell + 0.5) * size + np.float32(step * size * 0.5)  # OctoMap rounds this half voxel
+    face = (cell + 0.5) * size + f32(step * size * 0.5)  # OctoMap rounds this half voxel
     return step, (face - origin) / direction, size / abs(direction)
 
 

@@ -1,6 +1,6 @@
 """The scratch space in which one sweep's evidence is marked before it enters the map.
 
-The window is a cube of tiles around the sensor. Each tile has four planes of bits, and a plane
+The window is a cube of tiles around the sensor. Each tile has a few planes of bits, and a plane
 gets memory (a page) only when something is marked in it. Every thread has a directory and pages
 of its own, and their union is taken afterwards, so no result depends on who marked what.
 
@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from voxtide.core.arrays import F64, I64, Array
-from voxtide.kernels.bits import COLUMNS, PLACE_BITS, at, key_of, place_of
-from voxtide.kernels.jit import inline, kernel
+from voxtide.kernels.bits import COLUMNS, PLACE_BITS, PLACE_MASK, at, key_of, place_of
+from voxtide.kernels.jit import i32, inline, kernel, routine
 
-CROSSED, HIT, GRAZED, GUARDED = range(4)
-PLANES = 4
+CROSSED, HIT, GUARDED = range(3)
+PLANES = 4  # one spare, for a power of two
 FIRST_PAGE = 2
 """Page 0 stays empty, for readers. Page 1 takes the marks that found no room."""
 
@@ -43,35 +43,55 @@ class Window(NamedTuple):
 @inline
 def address_of(across: int, up: int, plane: int, x: int, y: int, z: int) -> int:
     """Return the address of one voxel's bit: its entry in the directory, then its place."""
-    tile = np.int32(np.int32(np.int32(x >> 4) * across + np.int32(y >> 4)) * up + (z >> 6))
+    tile = i32(i32(i32(x >> 4) * across + i32(y >> 4)) * up + (z >> 6))
     return (int(tile) * PLANES + plane) << PLACE_BITS | place_of(x, y, z)
 
 
 @inline
 def tile_corner(window: Window, tile: int) -> tuple[int, int, int]:
     """Return the lowest voxel of one of the window's tiles."""
-    column, z = divmod(tile, window.up)
-    x, y = divmod(column, window.across)
-    return x << 4, y << 4, z << 6
+    column = tile // window.up
+    x = column // window.across
+    return x << 4, (column - x * window.across) << 4, (tile - column * window.up) << 6
 
 
-@kernel
+@inline
+def _page_at(window: Window, thread: int, directory: Array, address: int) -> int:
+    """Return the page of an address, giving it one if it has none."""
+    entry = at(address >> PLACE_BITS)
+    page = directory[entry]
+    if page == 0:
+        page = window.used[thread]
+        window.used[thread] += 1
+        if page < window.pages.shape[1]:
+            window.owners[thread, page] = entry
+        else:
+            page = 1
+        directory[entry] = page
+    return at(page)
+
+
+@routine
 def mark(window: Window, thread: int, addresses: I64, count: int) -> None:
     """Set the bits at the first `count` addresses."""
-    directory, words = window.directory[thread], window.pages[thread].reshape(-1)
+    directory, pages = window.directory[thread], window.pages[thread]
     for i in range(count):
-        address = addresses[at(i)]
-        entry = at(address >> PLACE_BITS)
-        page = directory[entry]
-        if page == 0:
-            page = window.used[thread]
-            window.used[thread] += 1
-            if page < window.pages.shape[1]:
-                window.owners[thread, page] = entry
-            else:
-                page = 1
-            directory[entry] = page
-        words[at(page * COLUMNS + (address >> 6 & COLUMNS - 1))] |= 1 << (address & 63)
+        address = addresses[i]
+        page = _page_at(window, thread, directory, address)
+        pages[page, at(address >> 6 & COLUMNS - 1)] |= 1 << (address & 63)
+
+
+@routine
+def mark_words(window: Window, thread: int, addresses: I64, words: I64, count: int) -> None:
+    """Move the first `count` words into the columns at the addresses. Both are overwritten."""
+    directory, pages = window.directory[thread], window.pages[thread]
+    for i in range(count):
+        addresses[i] &= -1 if words[i] else PLACE_MASK  # an empty word must not claim a page
+    for i in range(count):
+        address = addresses[i]
+        page = _page_at(window, thread, directory, address)
+        pages[page, at(address >> 6 & COLUMNS - 1)] |= words[i]
+        words[i] = 0
 
 
 @inline
@@ -108,8 +128,6 @@ def to_window(
     range_m: float,
     ends: F64,
     kinds: Array,
-    start: int,
-    stop: int,
 ) -> None:
     """Fill `ends` (3, N), in voxels from the world voxel `corner`, and `kinds` (N,).
 
@@ -118,7 +136,7 @@ def to_window(
     ox, oy, oz = origin[0], origin[1], origin[2]
     cx, cy, cz = corner[0], corner[1], corner[2]
     flat, xs, ys, zs = points.reshape(-1), ends[0], ends[1], ends[2]
-    for i in range(start, stop):
+    for i in range(len(kinds)):
         x, y, z = flat[at(3 * i)], flat[at(3 * i + 1)], flat[at(3 * i + 2)]
         squared = (x - ox) ** 2 + (y - oy) ** 2 + (z - oz) ** 2
         valid = (squared >= _NEAREST_M**2) & (squared <= _FARTHEST_M**2)

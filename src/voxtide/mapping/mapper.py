@@ -14,7 +14,7 @@ from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy
 from voxtide.core.poses import as_pose
 from voxtide.kernels.bits import KEY_REACH, TILE_SHAPE
-from voxtide.kernels.threads import MAX_THREADS, default_threads, in_parallel, share
+from voxtide.kernels.threads import MAX_THREADS, default_threads
 from voxtide.kernels.window import BEYOND, INVALID, RETURN, to_window
 from voxtide.mapping.octomap_model import OctomapModel
 from voxtide.mapping.safe_model import SafeModel
@@ -67,7 +67,9 @@ class Mapper:
                 f"The voxel size is {voxel_size_m}. Give {MIN_VOXEL_SIZE_M} or more, in metres."
             )
         if not 0 < max_range_m < math.inf:
-            raise VoxtideError(f"The range is {max_range_m}. Give a finite length above 0, in metres.")
+            raise VoxtideError(
+                f"The range is {max_range_m}. Give a finite length above 0, in metres."
+            )
         threads = default_threads() if threads is None else threads
         if not 1 <= threads <= MAX_THREADS:
             raise VoxtideError(f"The number of threads is {threads}. Give 1 to {MAX_THREADS}.")
@@ -141,6 +143,8 @@ class Mapper:
         map_from_cell[:3, 3] = (pose[:3, 3] * voxels_per_m - self._anchor) + (
             pose[:3, :3] @ grid.lower_m * voxels_per_m
         )
+        if not np.abs(map_from_cell).max() * sum(grid.shape) < 2**52:
+            raise VoxtideError("The grid is too far from the map. Give its pose in metres.")
         layers = self._model.resample(grid, map_from_cell)
         return Occupancy(grid, world_from_grid=pose, timestamp_ns=self._timestamp_ns or 0, **layers)
 
@@ -156,11 +160,13 @@ class Mapper:
         corner = scratch.corner_around(voxel.astype(np.int64))
         in_world, count = corner + self._anchor, len(points)
         ends, kinds = np.empty((3, count)), np.empty(count, np.uint8)
-        to_window(points, origin, in_world, voxels_per_m, self.max_range_m, ends, kinds, 0, count)
+        to_window(points, origin, in_world, voxels_per_m, self.max_range_m, ends, kinds)
         return Rays(corner, origin * voxels_per_m - in_world, ends, kinds)
 
     def _voxels(self, points_world: ArrayLike) -> I64:
         voxels = np.floor(as_points(points_world, "points_world") * (1 / self.voxel_size_m))
         voxels -= self._anchor
         # fmin and fmax send NaN out of reach too, where everything is unobserved.
-        return np.fmax(np.fmin(voxels, 2.0**40, out=voxels), -(2.0**40), out=voxels).astype(np.int64)
+        return np.fmax(np.fmin(voxels, 2.0**40, out=voxels), -(2.0**40), out=voxels).astype(
+            np.int64
+        )

@@ -7,10 +7,11 @@ from voxtide.core.grid import GridSpec
 from voxtide.kernels import log_odds
 from voxtide.kernels.bits import COLUMNS
 from voxtide.kernels.crossings import mark_crossings
-from voxtide.kernels.threads import in_parallel
+from voxtide.kernels.footprint import as_affine
+from voxtide.kernels.threads import in_parallel, part
 from voxtide.kernels.window import Window, mark_hits
 from voxtide.mapping.scratch import Rays, Scratch
-from voxtide.mapping.tiles import TileIndex, with_rows
+from voxtide.mapping.tiles import TileIndex
 
 _CHUNK = 8192  # rays; threads take turns, because neighbouring rays are about as long
 
@@ -21,7 +22,7 @@ class OctomapModel:
     def __init__(self, voxel_size_m: float, range_m: float, threads: int) -> None:
         self._size_m, self._range_m = voxel_size_m, range_m
         self._index = TileIndex()
-        self._values = np.full((1, COLUMNS, log_odds.BRICK_HEIGHT), np.nan, np.float32)
+        self._values = np.zeros((1, COLUMNS, log_odds.BRICK_HEIGHT), np.float32)
         self.scratch = Scratch(voxel_size_m, range_m, threads, self._values.nbytes)
 
     def insert(self, rays: Rays, timestamp_ns: int) -> None:
@@ -34,7 +35,7 @@ class OctomapModel:
         tiles, keys = self.scratch.marked_tiles(rays.corner)
         slots = log_odds.marked_bricks(window, tiles)
         rows, bricks = np.nonzero(slots)
-        self._values = with_rows(self._values, self._index.size + len(rows), np.nan)
+        self._values = self._index.reserve(self._values, len(rows))
         slots[rows, bricks] = self._index.add(keys[rows] | bricks)
         in_parallel(
             threads,
@@ -50,8 +51,15 @@ class OctomapModel:
         count = len(rays.kinds)
         for start in range(thread * _CHUNK, count, self.scratch.threads * _CHUNK):
             mark_crossings(
-                window, thread, rays.origin, rays.ends, rays.kinds,
-                self._size_m, self._range_m, start, min(start + _CHUNK, count),
+                window,
+                thread,
+                rays.origin,
+                rays.ends,
+                rays.kinds,
+                self._size_m,
+                self._range_m,
+                start,
+                min(start + _CHUNK, count),
             )
 
     def states_at(self, voxels: I64) -> U8:
@@ -68,18 +76,17 @@ class OctomapModel:
     def resample(self, grid: GridSpec, map_from_cell: F64) -> dict[str, Array]:
         """Return `state` and `probability`, by the most occupied voxel that each cell overlaps."""
         values, threads = np.empty(grid.shape, np.float32), self.scratch.threads
+        source = self._index.keys, self._index.slots, self._values, as_affine(map_from_cell)
         in_parallel(
             threads,
-            lambda thread: log_odds.resample_log_odds(
-                self._index.keys, self._index.slots, self._values, map_from_cell, values, thread, threads
-            ),
+            lambda i: log_odds.resample_log_odds(*source, values, *part(len(values), i, threads)),
         )
         return {"state": _state(values), "probability": _probability(values)}
 
 
 def _state(values: F32) -> U8:
-    return np.add(values >= 0, ~np.isnan(values), dtype=np.uint8)
+    return np.asarray(np.add(values > 0, values != 0, dtype=np.uint8))
 
 
 def _probability(values: F32) -> F32:
-    return np.asarray(1 / (1 + np.exp(-values)))
+    return np.where(values == 0, np.float32(np.nan), 1 / (1 + np.exp(-values)))

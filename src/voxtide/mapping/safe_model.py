@@ -1,112 +1,156 @@
 """The default model: free only where beams went, occupied only where returns fell, and both age."""
 
-import math
 from collections import deque
 
 import numpy as np
 
-from voxtide.core.arrays import F64, I64, U8, Array
+from voxtide.core.arrays import F32, F64, I64, U8, Array
 from voxtide.core.grid import GridSpec
-from voxtide.kernels import carver, depth_image, readout, returns, thinning
-from voxtide.kernels.bits import COLUMNS
-from voxtide.kernels.returns import COUNT, DUE, EPOCHS, ROOM, START
-from voxtide.kernels.threads import in_parallel, share
+from voxtide.core.poses import invert, make_pose
+from voxtide.kernels import readout
+from voxtide.kernels.carver import carve
+from voxtide.kernels.depth_image import blank_image, draw_beams
+from voxtide.kernels.evidence import Evidence, count_arrivals, new_desk, update_tiles
+from voxtide.kernels.floor import Floor, find_floor
+from voxtide.kernels.footprint import as_affine
+from voxtide.kernels.margins import guard_and_aim, list_beyond
+from voxtide.kernels.rule import Rule
+from voxtide.kernels.thinning import Thinned, thin
+from voxtide.kernels.threads import both, in_parallel, part, share
 from voxtide.kernels.window import Window, mark_hits
+from voxtide.mapping.clock import Clock, ticks
+from voxtide.mapping.record_store import TILE_BYTES, RecordStore
 from voxtide.mapping.scratch import Rays, Scratch
-from voxtide.mapping.tiles import TileIndex, with_rows
 
-P = dict(short=0.2, beside=0.1, above=0.05, graze=0.05, upright=0.3, patch=0.8, mount=0.25,
-         beyond=0.3, near=0.05, drop=0.07, arrived=0.3, near2=0.1, mode=0, same=0.05)
-_TICK_NS = 10_000_000
+_PATCH_M = 2.4  # wide enough to find the road beside a car, narrow enough for a slope
+_UNMARKED = 1  # a tile in the window's rim, which no ray reaches
+_TILE_WORK = 400  # what a tile costs to update, in records
+_MOST_LIDARS = 16
+
+
+def _rule(voxel_size_m: float, range_m: float, occupied_ttl_s: float) -> Rule:
+    return Rule(
+        reach=range_m / voxel_size_m,
+        short=0.2 / voxel_size_m,
+        beside=min(0.15 / voxel_size_m, 0.5),
+        above=min(0.07 / voxel_size_m, 0.5),
+        low=0.35 / voxel_size_m,
+        mount=0.25 / voxel_size_m,
+        same=0.05 / voxel_size_m,
+        beyond=0.3 / voxel_size_m,
+        drop=0.07 / voxel_size_m,
+        near=0.05 / voxel_size_m,
+        hidden=1.0 / voxel_size_m,
+        life=ticks(occupied_ttl_s),
+        doubted_life=ticks(min(0.28, occupied_ttl_s)),
+        patience=ticks(1.5),
+    )
 
 
 class SafeModel:
-    def __init__(self, voxel_size_m, range_m, threads, free_ttl_s, occupied_ttl_s):
-        v = self._size_m = voxel_size_m
-        self._index = TileIndex()
-        self._planes = np.zeros((1, returns.TILE_PLANES, COLUMNS), np.int64)
-        self._ledger = np.zeros((1, 4), np.int64)
-        self._arena, self._arena_used = np.empty(0, np.int64), 0
-        self.scratch = Scratch(voxel_size_m, range_m, threads, self._planes.nbytes)
-        self._margins = carver.Margins(range_m / v, P["short"] / v, min(P["beside"] / v, 1.), min(P["above"] / v, 1.), *(P[k] / v for k in "graze upright patch mount".split()))
-        self._clearing = depth_image.Clearing(P["beyond"] / v, P["near"] / v, P["drop"] / v)
-        self._image = np.full(depth_image.WIDTH * depth_image.HEIGHT, depth_image.EMPTY, np.int32)
-        self._rows = np.zeros(2, np.int64)
-        self._epoch_ns = free_ttl_s * 1e9 / EPOCHS
-        self._life = int(occupied_ttl_s * 100)
-        self._first = None
-        self._epoch = 0
+    """Thins each sweep, carves along its rays, and reviews the returns that it remembers."""
 
-    def insert(self, rays, timestamp_ns):
-        if self._first is None: self._first = timestamp_ns
-        t = timestamp_ns - self._first
-        epoch = int(t // self._epoch_ns)
-        for e in range(self._epoch + 1, min(epoch, self._epoch + EPOCHS) + 1):
-            self._planes[: self._index.size, e % EPOCHS] = 0
-        self._epoch = epoch
-        clock = returns.Clock(t // _TICK_NS, epoch % EPOCHS, self._life, int(P["arrived"] * 100), int(P["same"] / self._size_m * 512), P["near2"] / self._size_m, int(P["mode"]))
-        self._latest = rays
-        thinned = self.scratch.fill(lambda window: self._mark(window, rays))
-        window = self.scratch.window
-        tiles, keys = self.scratch.marked_tiles(rays.corner)
-        slots = self._index.add(keys)
-        self._planes = with_rows(self._planes, self._index.size)
-        self._ledger = ledger = with_rows(self._ledger, self._index.size)
-        due = (ledger[:, DUE] <= clock.now) & (ledger[:, COUNT] > 0)
-        due[slots] = False
-        due = np.flatnonzero(due)
-        tiles = np.concatenate([tiles, np.ones_like(due)]); slots = np.concatenate([slots, due])
-        arrivals = returns.count_arrivals(window, thinned, tiles)
-        need = ledger[slots, COUNT] + arrivals[:, 2] + (arrivals[:, 2] > 0)
-        short = need > ledger[slots, ROOM]
-        moved, rooms = slots[short], 2 * need[short]
-        ledger[moved, ROOM] = rooms
-        arena = self._arena
-        if self._arena_used + rooms.sum() > len(arena):
-            moved = self._index.slots; rooms = ledger[moved, ROOM]
-            arena, self._arena_used = np.empty(2 * rooms.sum(), np.int64), 0
-        returns.move_returns(ledger, moved, self._arena_used + np.cumsum(rooms) - rooms, self._arena, arena)
-        self._arena = arena; self._arena_used += rooms.sum()
-        threads = self.scratch.threads
-        work = np.cumsum(np.concatenate([[0], need + 100]))
-        cuts = np.searchsorted(work, np.arange(threads + 1) * work[-1] // threads)
-        in_parallel(threads, lambda t: returns.update_tiles(window, rays.origin, thinned, self._image, self._clearing, clock, tiles, slots, arrivals, self._planes, ledger, arena, cuts[t], cuts[t + 1]))
+    def __init__(
+        self,
+        voxel_size_m: float,
+        range_m: float,
+        threads: int,
+        free_ttl_s: float,
+        occupied_ttl_s: float,
+    ) -> None:
+        self._clock = Clock(free_ttl_s, occupied_ttl_s)
+        self.scratch = Scratch(voxel_size_m, range_m, threads, TILE_BYTES)
+        self._rule = _rule(voxel_size_m, range_m, occupied_ttl_s)
+        self._patch = _PATCH_M / voxel_size_m
+        self._store = RecordStore()
+        self._image = blank_image()
+        self._latest: deque[Rays] = deque(maxlen=_MOST_LIDARS)
+        """The sweeps of the present instant, all of whose returns go into a grid."""
+
+    def insert(self, rays: Rays, timestamp_ns: int) -> None:
+        """Add one sweep's evidence. A late sweep adds obstacles, but frees and clears nothing."""
+        late, before = self._clock.is_late(timestamp_ns), self._clock.now
+        for epoch in self._clock.advance(timestamp_ns):
+            self._store.start_epoch(epoch)
+        if self._clock.now > before:
+            self._latest.clear()
+        self._latest.append(rays)
+        evidence = self.scratch.fill(lambda window: self._mark(window, rays, late))
+        assert evidence is not None
+        self._apply(evidence, rays.corner)
         self.scratch.release()
 
-    def _mark(self, window, rays):
-        threads = self.scratch.threads
-        out = []
-        def prepare(thread):
-            if thread == min(1, threads - 1):
-                depth_image.draw_beams(rays.origin, rays.ends, rays.kinds, self._image, self._rows)
-            if thread == 0:
-                addresses = mark_hits(window, rays.ends, rays.kinds)
-                if self.scratch.overflowed: return
-                thinned = thinning.thin(window, rays.ends, addresses, self.scratch.entries())
-                ends, count = thinning.list_rays(window, thinned, rays.ends, rays.kinds)
-                out.extend([thinned, ends, count, *carver.plan_rays(rays.origin, ends, count, self._margins)])
-        in_parallel(min(threads, 2), prepare)
-        if not out: return None
-        thinned, ends, count, plans, work = out
-        cuts = np.searchsorted(work, np.arange(threads + 1) * work[-1] // threads)
-        def carve(t):
-            carver.carve(window, t, plans, cuts[t], cuts[t + 1])
-            carver.guard(window, t, ends, self._margins, min(cuts[t], count), min(cuts[t + 1], count))
-        in_parallel(threads, carve)
-        return thinned
+    def _mark(self, window: Window, rays: Rays, late: bool) -> Evidence | None:
+        """Mark the sweep in the window, or return None if that overflowed."""
+        origin, ends, kinds, threads = rays.origin, rays.ends, rays.kinds, self.scratch.threads
+        rule = self._rule._replace(reach=0.0) if late else self._rule
 
-    def states_at(self, voxels):
-        return readout.states_at(self._index.keys, self._index.slots, self._planes, voxels)
+        def thin_returns() -> Thinned | None:
+            addresses = mark_hits(window, ends, kinds)
+            if self.scratch.overflowed:
+                return None
+            return thin(window, origin, ends, addresses, self.scratch.entries(threads=1))
 
-    def resample(self, grid, map_from_cell):
-        state, threads = np.zeros(grid.shape, np.uint8), self.scratch.threads
-        top = np.full(grid.shape, np.nan, np.float32)
-        keys, slots = self._index.keys, self._index.slots
-        in_parallel(threads, lambda t: readout.resample_free(keys, slots, self._planes, map_from_cell, state, *share(len(state), t, threads)))
-        cell_from_map = np.linalg.inv(map_from_cell)
-        readout.place_remembered(keys, slots, self._ledger, self._arena, cell_from_map, state, top, grid.lower_m[2], grid.voxel_size_m)
-        if self._first is not None:
-            rays = self._latest
-            m = cell_from_map.copy(); m[:3, 3] += m[:3, :3] @ rays.corner
-            readout.place_returns(rays.ends, rays.kinds, m, state, top, grid.lower_m[2], grid.voxel_size_m)
-        return {"state": state, "top_m": top}
+        def survey() -> tuple[Floor, F32]:
+            draw_beams(origin, ends, kinds[: 0 if late else None], self._image)
+            floor = find_floor(origin, ends, kinds, self._rule.reach, self._patch)
+            return floor, list_beyond(ends, kinds)
+
+        thinned, surveyed = both(threads, thin_returns, survey)
+        if thinned is None:
+            return None
+        floor, beyond = surveyed
+        parts = share(thinned.work, threads)
+
+        def carve_part(thread: int) -> None:
+            mine = parts[thread], part(beyond.shape[1], thread, threads)
+            aimed = guard_and_aim(window, thread, origin, thinned, beyond, floor, rule, *mine)
+            carve(window, thread, origin, aimed)
+
+        in_parallel(threads, carve_part)
+        return Evidence(
+            tuple(origin.tolist()), thinned, self._image, floor, self._clock.now, self._clock.epoch
+        )
+
+    def _apply(self, evidence: Evidence, corner: I64) -> None:
+        """Update the tiles that the sweep marked, and those in which something ages."""
+        window, store = self.scratch.window, self._store
+        marked, keys = self.scratch.marked_tiles(corner)
+        slots = store.add(keys)
+        due = store.due(evidence.now, besides=slots)
+        marked = np.concatenate([marked, np.full_like(due, _UNMARKED)])
+        slots = np.concatenate([slots, due])
+        arrivals = count_arrivals(window, evidence.thinned, marked)
+        sizes = store.make_room(slots, arrivals[:, 2])
+        work = sizes + 8 * arrivals[:, 2] + _TILE_WORK
+        parts, most = share(work, self.scratch.threads), sizes.max(initial=0) + 1
+
+        def update(thread: int) -> None:
+            rows = slice(*parts[thread])
+            mine = marked[rows], slots[rows], arrivals[rows]
+            update_tiles(window, evidence, self._rule, store.tiles, *mine, new_desk(most))
+
+        in_parallel(self.scratch.threads, update)
+
+    def states_at(self, voxels: I64) -> U8:
+        """Return the states of (N, 3) voxels."""
+        index = self._store.index
+        return readout.states_at(index.keys, index.slots, self._store.tiles.planes, voxels)
+
+    def resample(self, grid: GridSpec, map_from_cell: F64) -> dict[str, Array]:
+        """Return `state` and `top_m`. Obstacles go where their returns lie, not their voxels."""
+        keys, slots, tiles = self._store.index.keys, self._store.index.slots, self._store.tiles
+        state, top_m = np.zeros(grid.shape, np.uint8), np.full(grid.shape, np.nan, np.float32)
+        threads, source = (
+            self.scratch.threads,
+            (keys, slots, tiles.planes, as_affine(map_from_cell)),
+        )
+        in_parallel(
+            threads, lambda i: readout.resample_free(*source, state, *part(len(state), i, threads))
+        )
+        canvas, cell_from_map = readout.canvas_for(grid, state, top_m), invert(map_from_cell)
+        readout.place_records(keys, slots, tiles, as_affine(cell_from_map), canvas)
+        for rays in self._latest:
+            cell_from_window = as_affine(cell_from_map @ make_pose(rays.corner))
+            readout.place_returns(rays.ends, rays.kinds, cell_from_window, canvas)
+        return {"state": state, "top_m": top_m}

@@ -35,7 +35,8 @@ class Scratch:
         across, up = (2 * reach / side + 5 for side in TILE_SHAPE[1:])
         disc = math.pi * (reach / TILE_SHAPE[0]) * (reach / TILE_SHAPE[0])
         require_memory(
-            disc * (tile_bytes + PLANES * _PAGE_BYTES) + across * across * up * PLANES * 4 * threads,
+            disc * (tile_bytes + PLANES * _PAGE_BYTES)
+            + across * across * up * PLANES * 4 * threads,
             f"A range of {range_m:g} m at {voxel_size_m:g} m voxels",
             _REMEDY,
         )
@@ -76,15 +77,15 @@ class Scratch:
                 return result
             self._allocate(2 * int(self.window.used.max()))
 
-    def entries(self) -> I64:
-        """Return the directory entries that have a page, sorted."""
-        owners, used = self.window.owners, self.window.used
+    def entries(self, threads: int) -> I64:
+        """Return the directory entries that have a page in the first `threads` threads, sorted."""
+        owners, used = self.window.owners[:threads], self.window.used[:threads]
         marked = [row[FIRST_PAGE:count] for row, count in zip(owners, used, strict=True)]
         return np.sort(np.concatenate(marked)).astype(np.int64)
 
     def marked_tiles(self, corner: I64) -> tuple[I64, I64]:
         """Return the window's tiles that have marks, and their keys in the map, both sorted."""
-        tiles = self.entries() // PLANES
+        tiles = self.entries(self.threads) // PLANES
         tiles = tiles[np.diff(tiles, prepend=-1) > 0]
         return tiles, tile_keys(self.window, corner, tiles)
 

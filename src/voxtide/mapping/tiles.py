@@ -5,6 +5,11 @@ import numpy as np
 from voxtide.core.arrays import I64, Array, Bool
 from voxtide.core.memory import require_memory
 
+TOO_LARGE = (
+    "The map",
+    "Use larger voxels or a shorter range, or let the map forget what is out of sight.",
+)
+
 
 class TileIndex:
     """Sorted keys and their slots. Slot 0 is never given out: it reads as unobserved."""
@@ -20,7 +25,7 @@ class TileIndex:
         """Return the slots of sorted, distinct keys, giving one to each that is new."""
         places = np.searchsorted(self.keys, keys)
         new = places == np.searchsorted(self.keys, keys, "right")
-        count = np.count_nonzero(new)
+        count = int(new.sum())
         if count:
             unused = max(count - len(self._spare), 0)
             spare = np.concatenate([self._spare, np.arange(self.size, self.size + unused)])
@@ -36,19 +41,12 @@ class TileIndex:
         self._spare = np.concatenate([self._spare, self.slots[which]])
         self.keys, self.slots = self.keys[~which], self.slots[~which]
 
-
-def with_rows(array: Array, rows: int, fill: float = 0) -> Array:
-    """Return `array`, or a longer copy of it, with at least `rows` rows."""
-    if rows <= len(array):
-        return array
-    rows += rows // 2
-    require_memory(
-        (rows + len(array)) * array[0].nbytes,
-        "The map",
-        "Use larger voxels or a shorter range, or let the map forget what is out of sight.",
-    )
-    longer = np.zeros((rows, *array.shape[1:]), array.dtype)  # takes no memory until written
-    longer[: len(array)] = array
-    if fill:
-        longer[len(array) :] = fill
-    return longer
+    def reserve(self, array: Array, count: int) -> Array:
+        """Return `array`, or a longer copy of it, with a row for each slot after `count` more."""
+        rows = self.size + max(count - len(self._spare), 0)
+        if rows <= len(array):
+            return array
+        require_memory((rows + self.size) * array[0].nbytes, *TOO_LARGE)
+        longer = np.zeros((rows + rows // 2, *array.shape[1:]), array.dtype)  # free until written
+        longer[: self.size] = array[: self.size]
+        return longer

@@ -1,0 +1,73 @@
+"""The safe model's tiles, and the room that their remembered returns take."""
+
+import numpy as np
+
+from voxtide.core.arrays import I64
+from voxtide.core.memory import require_memory
+from voxtide.kernels.bits import COLUMNS
+from voxtide.kernels.records import (
+    COUNT,
+    DUE,
+    ROOM,
+    TILE_PLANES,
+    Tiles,
+    move_records,
+    start_epoch,
+)
+from voxtide.mapping.tiles import TOO_LARGE, TileIndex
+
+TILE_BYTES = TILE_PLANES * COLUMNS * 8
+
+
+class RecordStore:
+    """Tiles are made when a sweep first marks them, and reused once all in them has aged."""
+
+    def __init__(self) -> None:
+        self.index = TileIndex()
+        self.tiles = Tiles(
+            planes=np.zeros((1, TILE_PLANES, COLUMNS), np.int64),
+            ledger=np.zeros((1, 4), np.int64),
+            arena=np.empty(0, np.int64),
+        )
+        self._arena_used = 0
+
+    def add(self, keys: I64) -> I64:
+        """Return the slots of sorted, distinct keys."""
+        planes, ledger = (self.index.reserve(array, len(keys)) for array in self.tiles[:2])
+        self.tiles = Tiles(planes, ledger, self.tiles.arena)
+        return self.index.add(keys)
+
+    def due(self, now: int, besides: I64) -> I64:
+        """Return the slots of the other tiles that have a record to age."""
+        ledger = self.tiles.ledger[: self.index.size]
+        due = (ledger[:, DUE] <= now) & (ledger[:, COUNT] > 0)
+        due[besides] = False
+        return np.flatnonzero(due)
+
+    def make_room(self, slots: I64, arrivals: I64) -> I64:
+        """Let tiles take more records, and return the most that each may then hold.
+
+        A tile that outgrows its room moves to the end of the arena, and a full arena is packed
+        into a new one.
+        """
+        _, ledger, arena = self.tiles
+        needs: I64 = ledger[slots, COUNT] + arrivals
+        needs += needs > 0  # appending writes one ahead
+        short = needs > ledger[slots, ROOM]
+        moved, rooms, used = slots[short], 2 * needs[short], self._arena_used
+        if used + rooms.sum() > len(arena):
+            wanted = ledger[:, COUNT].copy()
+            wanted[slots] = needs
+            moved, rooms, used = self.index.slots, 2 * wanted[self.index.slots], 0
+            require_memory(rooms.sum() * 8 + arena.nbytes, *TOO_LARGE)
+            arena = np.empty(3 * rooms.sum(), np.int64)
+        move_records(ledger, moved, used + np.cumsum(rooms) - rooms, self.tiles.arena, arena)
+        ledger[moved, ROOM] = rooms
+        self.tiles, self._arena_used = self.tiles._replace(arena=arena), used + int(rooms.sum())
+        return needs
+
+    def start_epoch(self, epoch: int) -> None:
+        """Age free space by one epoch, and give up the tiles in which nothing is left."""
+        blank = start_epoch(self.tiles, self.index.slots, epoch)
+        self.tiles.ledger[self.index.slots[blank]] = 0
+        self.index.remove(blank)
