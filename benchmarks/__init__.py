@@ -1,0 +1,1 @@
+"""voxtide beside its peers, on real data. Run `python -m benchmarks [NAME ...]`."""

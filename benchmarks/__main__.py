@@ -1,0 +1,25 @@
+"""Run the named benchmarks, or all of them, and print a Markdown table for each."""
+
+import argparse
+import sys
+from importlib import import_module
+
+from benchmarks.data import DATA
+
+NAMES = ("insert", "log_odds", "quality", "stored", "command", "memory")
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
+names = parser.parse_args().names or NAMES
+if unknown := set(names) - set(NAMES):
+    parser.error(f"there is no benchmark {', '.join(unknown)}; choose from {', '.join(NAMES)}")
+if not DATA.is_dir():
+    sys.exit(f"There is no data in {DATA}. Set VOXTIDE_DATA; docs/benchmarks.md lists the files.")
+
+for name in names:
+    module = import_module(f"benchmarks.{name}")
+    print(f"\n## {name}: {module.__doc__.splitlines()[0]}\n", flush=True)
+    for index, row in enumerate(module.rows()):
+        if index == 0:
+            print("|", " | ".join(row), "|\n" + "|---" * len(row) + "|")
+        print("|", " | ".join(map(str, row.values())), "|", flush=True)

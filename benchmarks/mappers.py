@@ -1,0 +1,62 @@
+"""voxtide and its peers behind one interface. `insert` returns the seconds that the mapper took."""
+
+import os
+from time import perf_counter
+
+import numpy as np
+
+import voxtide as vt
+from benchmarks.data import RANGE_M
+
+os.environ.setdefault("GLOG_minloglevel", "2")  # DUFOMap logs its settings
+
+
+def timed(function, *args, **options):
+    start = perf_counter()
+    function(*args, **options)
+    return perf_counter() - start
+
+
+class Voxtide:
+    def __init__(self, voxel_size_m, sensor_model="safe", threads=2):
+        self.mapper = vt.Mapper(voxel_size_m, RANGE_M, sensor_model, threads=threads)
+        self.state_at = self.mapper.state_at
+
+    def insert(self, scan):
+        return timed(self.mapper.insert, scan.points, scan.origin, scan.timestamp_ns)
+
+
+class OctoMap:
+    def __init__(self, voxel_size_m):
+        import octomap
+
+        self.tree = octomap.OcTree(voxel_size_m)
+
+    def insert(self, scan):
+        return timed(self.tree.insertPointCloud, scan.points, scan.origin, RANGE_M)
+
+    def state_at(self, points):
+        return (self.tree.getLabels(points) + 1).astype(np.uint8)  # from -1 unknown, 0 and 1
+
+
+class DufoMap:
+    """It has no range limit, so far points are dropped for it, outside the timing."""
+
+    def __init__(self, voxel_size_m, threads=2):
+        from dufomap import dufomap
+
+        self.map = dufomap(voxel_size_m, 0.2, 1, num_threads=threads)
+
+    def insert(self, scan):
+        points = scan.points[scan.within(RANGE_M)].astype(np.float32)
+        return timed(self.map.run, points, [*scan.origin, 1, 0, 0, 0], cloud_transform=False)
+
+
+def median_ms(mapper, scans):
+    return 1e3 * np.median([mapper.insert(scan) for scan in scans])
+
+
+def filled(mapper, scans):
+    for scan in scans:
+        mapper.insert(scan)
+    return mapper
