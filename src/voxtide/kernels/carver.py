@@ -120,11 +120,7 @@ def _cast_wedge(
     """Mark one wedge. `words` is all zero before and after."""
     face = fan.faces[order[members[0]]]
     main, forward = face >> 1, face & 1 == 0
-    lead, beside, height = (
-        _lead(origin[main], forward),
-        f32(origin[1 - main]),
-        f32(origin[2]),
-    )
+    lead, beside, height = _lead(origin[main], forward), f32(origin[1 - main]), f32(origin[2])
     least, slabs, bottom, top = f32(2), 0, height, height
     for i in range(members[0], members[1]):
         ray = at(order[at(i)])
@@ -179,7 +175,7 @@ def _cast_steep(
     sx, sy, sz = rays[0, ray] / slabs, rays[1, ray] / slabs, rays[2, ray] / slabs
     ox, oy, oz = f32(origin[0]), f32(origin[1]), f32(origin[2])
     lead = _lead(origin[2], sz > 0)
-    count = math.ceil(slabs - lead)
+    count = math.ceil(abs(rays[2, ray]) - lead)
     for k in range(count + _VECTOR - 1 & -_VECTOR):
         along = lead + f32(i32(k))
         x, y, z = i32(ox + along * sx), i32(oy + along * sy), i32(oz + along * sz)

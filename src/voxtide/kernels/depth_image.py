@@ -14,13 +14,16 @@ from voxtide.kernels.bits import at
 from voxtide.kernels.jit import f32, i32, inline, kernel, routine
 from voxtide.kernels.window import INVALID
 
-_PER_RAD = 230.0  # pixels; a quarter of a degree each
-_HALF_TURN = math.ceil(math.pi * _PER_RAD)
-_WIDTH, _HEIGHT = 2 * _HALF_TURN + 4, _HALF_TURN + 10  # with a rim that stays empty
+_HALF_TURN = 720  # pixels; a quarter of a degree each
+_PER_RAD = _HALF_TURN / math.pi
+_WIDTH, _HEIGHT = 2 * _HALF_TURN + 4, _HALF_TURN + 10  # with a rim, so every beam has neighbours
 _PER_VOXEL = 64
 _FAR = 0x7FFFFE
 EMPTY = 0x7FFFFFFF
 """No beam. A beam is its depth, then its row and column in 16ths of a pixel."""
+SKIMMED, MISSED, GRAZED, PIERCED = range(4)
+"""Beams that passed a point: all may have skimmed the road; none came close; one did; or one did
+on each side, so that even a pole could not have stood between them."""
 
 
 @inline
@@ -35,7 +38,7 @@ def project(x: float, y: float, z: float) -> tuple[float, float, float]:
     """Return the row, column and depth of a float32 offset from the sensor."""
     level = np.sqrt(x * x + y * y)
     up, around = _angle(abs(z), level), _angle(abs(y), abs(x))
-    around = around if x >= 0 else f32(math.pi * _PER_RAD) - around
+    around = around if x >= 0 else f32(_HALF_TURN) - around
     row = f32(_HEIGHT // 2) + (up if z >= 0 else -up)
     column = f32(_WIDTH // 2) + (around if y >= 0 else -around)
     return row, column, np.sqrt(level * level + z * z)
@@ -87,6 +90,10 @@ def draw_beams(origin: F64, ends: F64, kinds: Array, image: DepthImage) -> None:
         low, high = min(low, pixels[i]), max(high, pixels[i])
 
     image.rows[0], image.rows[1] = low // _WIDTH - 1, high // _WIDTH + 1
+    for line in range(image.rows[0], image.rows[1] + 1):  # the turn's two ends are neighbours
+        for first in range(line * _WIDTH + 1, line * _WIDTH + 3):
+            last = first + 2 * _HALF_TURN
+            beams[first] = beams[last] = min(beams[first], beams[last])
     for pixel in range(image.rows[0] * _WIDTH, (image.rows[1] + 1) * _WIDTH):
         upper = min(_nearest_of_three(beams, pixel), _nearest_of_three(beams, pixel + _WIDTH))
         around = min(upper, _nearest_of_three(beams, pixel - _WIDTH))
@@ -99,21 +106,30 @@ def _nearest_of_three(beams: Array, pixel: int) -> int:
 
 
 @routine
-def closest_pass(beams: Array, x: float, y: float, z: float, drop: float) -> float:
-    """Return how closely a beam passed the point at this float32 offset, in voxels.
+def judge_pass(
+    beams: Array, x: float, y: float, z: float, drop: float, near: float
+) -> tuple[bool, int]:
+    """Return whether beams passed both over and under the point at this offset, and how closely.
 
-    Every beam around it must be known to end behind it. Below the sensor a beam counts only if
-    it ends `drop` lower than the point: otherwise it may just have skimmed the road. Infinite if
-    none counts.
+    The point is the highest return of its place, so one ring of beams above it or well below it
+    proves nothing: it may be a railing. Below the sensor a beam must also end `drop` lower than
+    the point, or it may just have skimmed the road.
     """
     row, column, depth = project(x, y, z)
-    closest = np.inf
-    for down in range(-1, 2):
-        for left in range(-1, 2):
-            beam = beams[at(pixel_at(row, column) + down * _WIDTH + left)]
+    near, behind = near * _PER_RAD / depth, as_beam(depth)
+    level = max(0.2 * near, 1 / 16)
+    over = under = sank = left = right = False
+    for down in range(-2, 3):
+        for along in range(-1, 2):
+            beam = beams[at(pixel_at(row, column) + down * _WIDTH + along)]
+            if beam == EMPTY or beam <= behind:
+                continue
             above = int(row) + down + ((beam >> 4 & 15) + 0.5) / 16 - row
-            aside = int(column) + left + ((beam & 15) + 0.5) / 16 - column
+            aside = int(column) + along + ((beam & 15) + 0.5) / 16 - column
             end_z = (beam >> 8) / _PER_VOXEL * (z / depth + above * (1 / _PER_RAD))
-            counts = (beam != EMPTY) & ((z >= -drop) | (end_z <= z - drop))
-            closest = min(closest, above * above + aside * aside if counts else np.inf)
-    return math.sqrt(closest) * depth / _PER_RAD
+            sinks = (z >= -drop) | (end_z <= z - drop)
+            close = sinks & (-near <= above) & (above <= level) & (abs(aside) <= near)
+            over, under = over | (above > 0), under | (above <= 0)
+            sank |= sinks & (abs(down) < 2)
+            left, right = left | close & (aside > 0), right | close & (aside <= 0)
+    return over & under, PIERCED if left & right else GRAZED if left | right else int(sank)

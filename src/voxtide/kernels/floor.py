@@ -29,7 +29,10 @@ def patch_of(floor: Floor, x: float, y: float) -> int:
 
 @kernel
 def find_floor(origin: F64, ends: F64, kinds: Array, reach: float, patch: float) -> Floor:
-    """Return the floor of one sweep. All lengths are in voxels."""
+    """Return the floor of one sweep. All lengths are in voxels.
+
+    A patch must be a voxel or wider, because a voxel at the range limit may reach that far past it.
+    """
     half = int(reach / patch) + 2
     lowest = np.full(4 * half * half, np.inf, np.float32)
     floor = Floor(lowest, origin[0] - half * patch, origin[1] - half * patch, 1 / patch, 2 * half)

@@ -58,20 +58,12 @@ def guard_and_aim(
     returns = np.empty((3, QUARTERS * _BATCH + 1), np.float32)
     scratch = np.empty((2, QUARTERS * _BATCH), np.int64)
     for tile in range(tiles[0], tiles[1]):
-        corner, stop = (
-            tile_corner(window, thinned.entries[tile] // PLANES),
-            thinned.starts[tile + 1],
-        )
+        corner = tile_corner(window, thinned.entries[tile] // PLANES)
+        stop = thinned.starts[tile + 1]
         for first in range(thinned.starts[tile], stop, _BATCH):
             ranks = first, min(first + _BATCH, stop)
-            _guard(
-                window,
-                thread,
-                returns,
-                _list(thinned, corner, ranks, returns, rays, start),
-                rule,
-                scratch,
-            )
+            listed = _list(thinned, corner, ranks, returns, rays, start)
+            _guard(window, thread, returns, listed, rule, scratch)
     for i in range(count):
         grounds[i] = min(
             rays[2, i], floor.lowest[at(patch_of(floor, rays[0, i], rays[1, i]))] + rule.low
@@ -103,11 +95,8 @@ def _list(
         for quarter in range(QUARTERS):
             fine = thinned.highest[at(rank), quarter]
             u, v, w = position_of(fine)
-            returns[0, at(count)], returns[1, at(count)], returns[2, at(count)] = (
-                x + u,
-                y + v,
-                z + w,
-            )
+            i = at(count)
+            returns[0, i], returns[1, i], returns[2, i] = x + u, y + v, z + w
             count, top = count + (fine >= 0), max(top, fine)
         u, v, w = position_of(top)
         i = at(rank - start)

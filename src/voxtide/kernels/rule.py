@@ -25,7 +25,7 @@ class Rule(NamedTuple):
     drop: float
     """...and one ends this much lower."""
     near: float
-    """They went through it if that one came this close."""
+    """A beam went through it if it came this close, beside or below it."""
     hidden: float
     """A return is out of sight if a beam ends this far in front of it."""
     life: int

@@ -141,9 +141,15 @@ def to_window(
         squared = (x - ox) ** 2 + (y - oy) ** 2 + (z - oz) ** 2
         valid = (squared >= _NEAREST_M**2) & (squared <= _FARTHEST_M**2)
         kinds[at(i)] = (RETURN if squared <= range_m**2 else BEYOND) if valid else INVALID
-        xs[at(i)] = (x if valid else ox) * voxels_per_m - cx
-        ys[at(i)] = (y if valid else oy) * voxels_per_m - cy
-        zs[at(i)] = (z if valid else oz) * voxels_per_m - cz
+        xs[at(i)] = _from_corner((x if valid else ox) * voxels_per_m, cx)
+        ys[at(i)] = _from_corner((y if valid else oy) * voxels_per_m, cy)
+        zs[at(i)] = _from_corner((z if valid else oz) * voxels_per_m, cz)
+
+
+@inline
+def _from_corner(position: float, corner: float) -> float:
+    """Subtract without rounding a point just under a face, such as -1e-17, into the next voxel."""
+    return float(min(position - corner, np.floor(position) - corner + (1 - 2.0**-36)))
 
 
 @kernel

@@ -160,6 +160,8 @@ class Mapper:
         corner = scratch.corner_around(voxel.astype(np.int64))
         in_world, count = corner + self._anchor, len(points)
         ends, kinds = np.empty((3, count)), np.empty(count, np.uint8)
+        points = points.view()
+        points.flags.writeable = False  # or read-only input would compile the kernel again
         to_window(points, origin, in_world, voxels_per_m, self.max_range_m, ends, kinds)
         return Rays(corner, origin * voxels_per_m - in_world, ends, kinds)
 

@@ -10,10 +10,12 @@ from voxtide.core.poses import invert, make_pose
 from voxtide.kernels import readout
 from voxtide.kernels.carver import carve
 from voxtide.kernels.depth_image import blank_image, draw_beams
-from voxtide.kernels.evidence import Evidence, count_arrivals, new_desk, update_tiles
+from voxtide.kernels.desk import new_desk
+from voxtide.kernels.evidence import UNMARKED, count_arrivals, update_tiles
 from voxtide.kernels.floor import Floor, find_floor
 from voxtide.kernels.footprint import as_affine
 from voxtide.kernels.margins import guard_and_aim, list_beyond
+from voxtide.kernels.review import Evidence
 from voxtide.kernels.rule import Rule
 from voxtide.kernels.thinning import Thinned, thin
 from voxtide.kernels.threads import both, in_parallel, part, share
@@ -23,7 +25,6 @@ from voxtide.mapping.record_store import TILE_BYTES, RecordStore
 from voxtide.mapping.scratch import Rays, Scratch
 
 _PATCH_M = 2.4  # wide enough to find the road beside a car, narrow enough for a slope
-_UNMARKED = 1  # a tile in the window's rim, which no ray reaches
 _TILE_WORK = 400  # what a tile costs to update, in records
 _MOST_LIDARS = 16
 
@@ -61,7 +62,7 @@ class SafeModel:
         self._clock = Clock(free_ttl_s, occupied_ttl_s)
         self.scratch = Scratch(voxel_size_m, range_m, threads, TILE_BYTES)
         self._rule = _rule(voxel_size_m, range_m, occupied_ttl_s)
-        self._patch = _PATCH_M / voxel_size_m
+        self._patch = max(_PATCH_M / voxel_size_m, 1.0)
         self._store = RecordStore()
         self._image = blank_image()
         self._latest: deque[Rays] = deque(maxlen=_MOST_LIDARS)
@@ -118,7 +119,7 @@ class SafeModel:
         marked, keys = self.scratch.marked_tiles(corner)
         slots = store.add(keys)
         due = store.due(evidence.now, besides=slots)
-        marked = np.concatenate([marked, np.full_like(due, _UNMARKED)])
+        marked = np.concatenate([marked, np.full_like(due, UNMARKED)])
         slots = np.concatenate([slots, due])
         arrivals = count_arrivals(window, evidence.thinned, marked)
         sizes = store.make_room(slots, arrivals[:, 2])
@@ -141,10 +142,8 @@ class SafeModel:
         """Return `state` and `top_m`. Obstacles go where their returns lie, not their voxels."""
         keys, slots, tiles = self._store.index.keys, self._store.index.slots, self._store.tiles
         state, top_m = np.zeros(grid.shape, np.uint8), np.full(grid.shape, np.nan, np.float32)
-        threads, source = (
-            self.scratch.threads,
-            (keys, slots, tiles.planes, as_affine(map_from_cell)),
-        )
+        threads = self.scratch.threads
+        source = keys, slots, tiles.planes, as_affine(map_from_cell)
         in_parallel(
             threads, lambda i: readout.resample_free(*source, state, *part(len(state), i, threads))
         )

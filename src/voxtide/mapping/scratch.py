@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from voxtide.core.arrays import F64, I64, U8
+from voxtide.core.errors import VoxtideError
 from voxtide.core.memory import require_memory
 from voxtide.kernels.bits import COLUMNS, TILE_SHAPE
 from voxtide.kernels.window import FIRST_PAGE, PLANES, Window, tile_keys
@@ -34,12 +35,12 @@ class Scratch:
         reach = range_m / voxel_size_m
         across, up = (2 * reach / side + 5 for side in TILE_SHAPE[1:])
         disc = math.pi * (reach / TILE_SHAPE[0]) * (reach / TILE_SHAPE[0])
-        require_memory(
-            disc * (tile_bytes + PLANES * _PAGE_BYTES)
-            + across * across * up * PLANES * 4 * threads,
-            f"A range of {range_m:g} m at {voxel_size_m:g} m voxels",
-            _REMEDY,
-        )
+        entries = across * across * up * PLANES
+        what = f"A range of {range_m:g} m at {voxel_size_m:g} m voxels"
+        size_bytes = disc * (tile_bytes + PLANES * _PAGE_BYTES) + entries * 4 * threads
+        require_memory(size_bytes, what, _REMEDY)
+        if entries > np.iinfo(np.int32).max:
+            raise VoxtideError(f"{what} spans more voxels than one sweep can address. {_REMEDY}")
         # A rim of tiles stays out of every ray's reach, so kernels need no bounds checks.
         self._half = np.array([math.ceil(reach / side) + 1 for side in TILE_SHAPE])
         self.threads = threads
