@@ -124,6 +124,14 @@ def test_a_clock_that_jumps_back_leaves_nothing_free():
     assert air_and_post(mapper) == [UNOBSERVED, OCCUPIED]
 
 
+def test_mapping_goes_on_after_a_clock_is_reset():
+    mapper = seen_once()
+    for sweep in range(11):
+        mapper.insert([POST], SENSOR, ns(-60 + sweep / 10))
+    assert air_and_post(mapper) == [FREE, OCCUPIED]
+    assert mapper.occupancy(vt.GridSpec((0, 0, 0), 1, (1, 1, 1))).timestamp_ns == ns(-59)
+
+
 def test_memory_is_flat_over_a_long_drive():
     mapper, sizes = vt.Mapper(0.4, 30, occupied_ttl_s=3, threads=1), []
     points = ALL_ROUND.scan([ROAD, Cuboid((-99, 99), (8, 9), (0, 5))], SENSOR)[::3]

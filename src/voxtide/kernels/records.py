@@ -107,12 +107,12 @@ def seen_in(planes: I64, column: int) -> int:
 
 
 @routine
-def move_records(ledger: I64, slots: I64, starts: I64, source: I64, target: I64) -> None:
-    """Copy the records of the tiles in `slots` to `starts` in `target`."""
+def move_records(ledger: I64, slots: I64, starts: I64, arena: I64) -> None:
+    """Move the records of the tiles in `slots` to `starts`: down the arena, or to free room."""
     for i in range(len(slots)):
         old, new = ledger[slots[i], START], starts[i]
         for k in range(ledger[slots[i], COUNT]):
-            target[at(new + k)] = source[at(old + k)]
+            arena[at(new + k)] = arena[at(old + k)]
         ledger[slots[i], START] = new
 
 

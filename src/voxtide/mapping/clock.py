@@ -8,6 +8,7 @@ from voxtide.kernels.records import FOREVER, SEEN_PLANES
 _TICK_NS = 10_000_000
 _LONGEST_S = 1800  # twice this must fit in a record's stamp
 _SIMULTANEOUS_NS = 60_000_000  # LiDARs of one rig are stamped up to half a turn apart
+_RESET_AFTER = 10  # late sweeps in a row, in order, show that the source's clock was reset
 _EPOCHS = SEEN_PLANES + 1
 
 
@@ -27,7 +28,10 @@ class Clock:
                     f"Give seconds above 0 and up to {_LONGEST_S}, or inf to keep it for good."
                 )
         self._free_ttl_ns = free_ttl_s * 1e9
-        self._latest_ns: int | None = None
+        self.latest_ns: int | None = None
+        self.late = False
+        """Whether the last sweep was older than what the map already held."""
+        self._late_run: list[int] = []
         self._elapsed_ns = 0
         self.epoch = 0
 
@@ -36,18 +40,18 @@ class Clock:
         """The ticks since the first sweep, less what was cut from very long gaps."""
         return self._elapsed_ns // _TICK_NS
 
-    def is_late(self, timestamp_ns: int) -> bool:
-        """Return whether a sweep is older than what the map already holds."""
-        return self._latest_ns is not None and self._latest_ns - timestamp_ns > _SIMULTANEOUS_NS
-
     def advance(self, timestamp_ns: int) -> range:
         """Move on to a sweep's time, and return the epochs that start.
 
         A sweep so late that the clock itself is suspect ages all free space too.
         """
-        latest_ns = timestamp_ns if self._latest_ns is None else self._latest_ns
+        latest_ns = timestamp_ns if self.latest_ns is None else self.latest_ns
         step_ns, before_ns = timestamp_ns - latest_ns, self._elapsed_ns
-        self._latest_ns = max(latest_ns, timestamp_ns)
+        self.late = -step_ns > _SIMULTANEOUS_NS
+        earlier = [late_ns for late_ns in self._late_run if late_ns < timestamp_ns]
+        self._late_run = [*earlier, timestamp_ns] if self.late else []
+        reset = len(self._late_run) >= _RESET_AFTER
+        self.latest_ns = timestamp_ns if reset else max(latest_ns, timestamp_ns)
         self._elapsed_ns += min(max(step_ns, 0), (_LONGEST_S + 1) * 10**9)
         before, after = (ns * _EPOCHS // self._free_ttl_ns for ns in (before_ns, self._elapsed_ns))
         count = _EPOCHS if -step_ns > self._free_ttl_ns else min(int(after - before), _EPOCHS)

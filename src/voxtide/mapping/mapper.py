@@ -83,7 +83,6 @@ class Mapper:
             self._model = OctomapModel(self.voxel_size_m, self.max_range_m, threads)
         else:
             raise VoxtideError(f"There is no sensor model {sensor_model!r}. Use safe or octomap.")
-        self._timestamp_ns: int | None = None
         self._anchor: F64 = np.zeros(3)
         """The world voxel that the map counts from, so that UTM coordinates cost nothing."""
 
@@ -110,13 +109,11 @@ class Mapper:
         if not isinstance(timestamp_ns, Integral) and not float(timestamp_ns).is_integer():
             raise VoxtideError(f"timestamp_ns is {timestamp_ns}. Give whole nanoseconds.")
         timestamp_ns = int(timestamp_ns)
-        if self._timestamp_ns is None:
+        if self._model.timestamp_ns is None:
             # The first sensor sits in the middle of a tile, so a level drive needs one layer.
             self._anchor = np.floor(origin * (1 / self.voxel_size_m)) - np.divide(TILE_SHAPE, 2)
-            self._timestamp_ns = timestamp_ns
         rays = self._rays(points, origin)
         self._model.insert(rays, timestamp_ns)
-        self._timestamp_ns = max(self._timestamp_ns, timestamp_ns)
         self.counts.returns += int(np.count_nonzero(rays.kinds == RETURN))
         self.counts.invalid += int(np.count_nonzero(rays.kinds == INVALID))
         self.counts.beyond_range += int(np.count_nonzero(rays.kinds == BEYOND))
@@ -146,7 +143,8 @@ class Mapper:
         if not np.abs(map_from_cell).max() * sum(grid.shape) < 2**52:
             raise VoxtideError("The grid is too far from the map. Give its pose in metres.")
         layers = self._model.resample(grid, map_from_cell)
-        return Occupancy(grid, world_from_grid=pose, timestamp_ns=self._timestamp_ns or 0, **layers)
+        timestamp_ns = self._model.timestamp_ns or 0
+        return Occupancy(grid, world_from_grid=pose, timestamp_ns=timestamp_ns, **layers)
 
     def _rays(self, points: F64, origin: F64) -> Rays:
         scratch, voxels_per_m = self._model.scratch, 1 / self.voxel_size_m

@@ -21,6 +21,7 @@ class OctomapModel:
 
     def __init__(self, voxel_size_m: float, range_m: float, threads: int) -> None:
         self._size_m, self._range_m = voxel_size_m, range_m
+        self.timestamp_ns: int | None = None
         self._index = TileIndex()
         self._values = np.zeros((1, COLUMNS, log_odds.BRICK_HEIGHT), np.float32)
         self.scratch = Scratch(voxel_size_m, range_m, threads, self._values.nbytes)
@@ -44,6 +45,7 @@ class OctomapModel:
             ),
         )
         self.scratch.release()
+        self.timestamp_ns = timestamp_ns
 
     def _mark(self, window: Window, rays: Rays, thread: int) -> None:
         if thread == 0:

@@ -9,6 +9,7 @@ from voxtide.kernels.records import (
     COUNT,
     DUE,
     ROOM,
+    START,
     TILE_PLANES,
     Tiles,
     move_records,
@@ -47,24 +48,38 @@ class RecordStore:
     def make_room(self, slots: I64, arrivals: I64) -> I64:
         """Let tiles take more records, and return the most that each may then hold.
 
-        A tile that outgrows its room moves to the end of the arena, and a full arena is packed
-        into a new one.
+        A tile that outgrows its room moves to the end of the arena.
         """
-        _, ledger, arena = self.tiles
+        ledger = self.tiles.ledger
         needs: I64 = ledger[slots, COUNT] + arrivals
         needs += needs > 0  # appending writes one ahead
         short = needs > ledger[slots, ROOM]
-        moved, rooms, used = slots[short], 2 * needs[short], self._arena_used
-        if used + rooms.sum() > len(arena):
-            wanted = ledger[:, COUNT].copy()
-            wanted[slots] = needs
-            moved, rooms, used = self.index.slots, 2 * wanted[self.index.slots], 0
-            require_memory(rooms.sum() * 8 + arena.nbytes, *TOO_LARGE)
-            arena = np.empty(3 * rooms.sum(), np.int64)
-        move_records(ledger, moved, used + np.cumsum(rooms) - rooms, self.tiles.arena, arena)
-        ledger[moved, ROOM] = rooms
-        self.tiles, self._arena_used = self.tiles._replace(arena=arena), used + int(rooms.sum())
+        if short.any():
+            rooms = 2 * needs[short]
+            if self._arena_used + rooms.sum() > len(self.tiles.arena):
+                self._pack(slots, needs, int(rooms.sum()))
+            self._move(slots[short], rooms)
         return needs
+
+    def _pack(self, slots: I64, needs: I64, extra: int) -> None:
+        """Close the arena's gaps in place, since a new one each time would fragment the heap."""
+        _, ledger, arena = self.tiles
+        wanted = ledger[:, COUNT].copy()
+        wanted[slots] = needs
+        order = self.index.slots[np.argsort(ledger[self.index.slots, START])]
+        self._arena_used = 0
+        self._move(order, np.minimum(ledger[order, ROOM], 2 * wanted[order]))
+        used = self._arena_used
+        if 1.3 * (used + extra) > len(arena):
+            require_memory(8 * (used + extra) + arena.nbytes, *TOO_LARGE)
+            self.tiles = self.tiles._replace(arena=np.empty(2 * (used + extra), np.int64))
+            self.tiles.arena[:used] = arena[:used]
+
+    def _move(self, slots: I64, rooms: I64) -> None:
+        starts = self._arena_used + np.cumsum(rooms) - rooms
+        move_records(self.tiles.ledger, slots, starts, self.tiles.arena)
+        self.tiles.ledger[slots, ROOM] = rooms
+        self._arena_used += int(rooms.sum())
 
     def start_epoch(self, epoch: int) -> None:
         """Age free space by one epoch, and give up the tiles in which nothing is left."""

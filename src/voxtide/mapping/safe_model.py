@@ -68,15 +68,20 @@ class SafeModel:
         self._latest: deque[Rays] = deque(maxlen=_MOST_LIDARS)
         """The sweeps of the present instant, all of whose returns go into a grid."""
 
+    @property
+    def timestamp_ns(self) -> int | None:
+        """The map's time, or None before the first sweep."""
+        return self._clock.latest_ns
+
     def insert(self, rays: Rays, timestamp_ns: int) -> None:
         """Add one sweep's evidence. A late sweep adds obstacles, but frees and clears nothing."""
-        late, before = self._clock.is_late(timestamp_ns), self._clock.now
+        before = self._clock.now
         for epoch in self._clock.advance(timestamp_ns):
             self._store.start_epoch(epoch)
         if self._clock.now > before:
             self._latest.clear()
         self._latest.append(rays)
-        evidence = self.scratch.fill(lambda window: self._mark(window, rays, late))
+        evidence = self.scratch.fill(lambda window: self._mark(window, rays, self._clock.late))
         assert evidence is not None
         self._apply(evidence, rays.corner)
         self.scratch.release()
