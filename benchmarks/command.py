@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.data import KITTI_DRIVE
-from benchmarks.mappers import timed
+from benchmarks.measure import timed
 
 _PERIOD_S = 0.1
 

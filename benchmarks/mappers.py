@@ -1,20 +1,14 @@
 """voxtide and its peers behind one interface. `insert` returns the seconds that the mapper took."""
 
 import os
-from time import perf_counter
 
 import numpy as np
 
 import voxtide as vt
 from benchmarks.data import RANGE_M
+from benchmarks.measure import timed
 
 os.environ.setdefault("GLOG_minloglevel", "2")  # DUFOMap logs its settings
-
-
-def timed(function, *args, **options):
-    start = perf_counter()
-    function(*args, **options)
-    return perf_counter() - start
 
 
 class Voxtide:

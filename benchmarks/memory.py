@@ -1,8 +1,5 @@
 """Megabytes of resident memory, each figure from a process of its own."""
 
-import multiprocessing
-import re
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +7,7 @@ from tempfile import TemporaryDirectory
 import voxtide as vt
 from benchmarks.data import KITTI_DRIVE, labelled_clips
 from benchmarks.mappers import DufoMap, OctoMap, Voxtide, filled
+from benchmarks.measure import alone, status_mb
 from voxtide.core.poses import make_pose
 
 
@@ -39,10 +37,6 @@ class Laps(vt.Log):
         return vt.Frame(index * 10**8, onwards @ frame.world_from_ego, (sweep,))
 
 
-def status_mb(field):
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-
-
 def growth_mb(mapper):
     """Return how far six sweeps at 0.1 m raise the peak, once the mapper's code is loaded."""
     clip = next(iter(labelled_clips().values()))[:6]
@@ -57,11 +51,6 @@ def peak_mb(frames):
     with TemporaryDirectory() as folder:
         vt.map_log(Laps(frames), folder)
     return status_mb("VmHWM")
-
-
-def alone(function, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def rows():
