@@ -61,6 +61,12 @@ class Camera:
     timestamp_ns: int
     image: Callable[[], U8] = field(repr=False)
     """Call it to decode the (H, W, 3) RGB picture."""
+    distortion: F64 | None = None
+    """OpenCV's coefficients (k1, k2, p1, p2, k3, ...), where the picture is not rectified."""
+    fisheye: bool = False
+    """Whether they are instead the four of OpenCV's equidistant model."""
+    mask: Callable[[], U8] | None = field(default=None, repr=False)
+    """Call it to decode the (H, W) indices into the log's `class_names`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,3 +89,7 @@ class Frame:
     sweeps: tuple[Sweep, ...]
     cameras: tuple[Camera, ...] = ()
     boxes: tuple[Box, ...] = ()
+    is_key: bool = True
+    """False for a sweep between a data set's annotated frames."""
+    token: str = ""
+    """The data set's own name for a key frame, such as a nuScenes sample token."""

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import overload
+from typing import Literal, overload
 
 from voxtide.core.frame import Frame
 
@@ -18,6 +18,10 @@ class Log(Sequence[Frame]):
     """The road's height in the ego frame, where the format tells it."""
     credit: str = ""
     """Whom to name on a picture made from this log."""
+    pose_source: Literal["given", "planar", "missing", "levelled", "refined", "estimated"] = "given"
+    """Planar poses have no true height. Where they are missing, each ego pose is the identity."""
+    notes: tuple[str, ...] = ()
+    """What the user should know about how the log was read, one sentence each."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -51,6 +55,7 @@ class _Slice(Log):
         self._log, self._indices = log, indices
         self.name, self.format, self.credit = log.name, log.format, log.credit
         self.class_names, self.ground_z_m = log.class_names, log.ground_z_m
+        self.pose_source, self.notes = log.pose_source, log.notes
 
     def __len__(self) -> int:
         return len(self._indices)

@@ -10,10 +10,11 @@ from voxtide.core.arrays import F32, I64
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Frame, Sweep
 from voxtide.core.log import Log
+from voxtide.core.options import ReadOptions
 from voxtide.readers import files
 from voxtide.readers.bin_scan import read_bin, split_rows
 from voxtide.readers.body import LearnedBody, learn_body
-from voxtide.readers.source import ReadOptions, Source
+from voxtide.readers.source import Source
 from voxtide.readers.table import Table, read_table
 from voxtide.readers.trajectory import DEFAULT_PERIOD_NS, pose_times_ns, poses_in, read_times
 

@@ -9,11 +9,12 @@ from voxtide.core.arrays import F64, I64
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Frame, Sweep
 from voxtide.core.log import Log
+from voxtide.core.options import ReadOptions
 from voxtide.core.poses import invert
 from voxtide.readers import files, semantic_kitti
 from voxtide.readers import kitti_rig as rig
 from voxtide.readers.bin_scan import read_bin, split_rows
-from voxtide.readers.source import ReadOptions, Source
+from voxtide.readers.source import Source
 from voxtide.readers.table import Table, read_table
 from voxtide.readers.trajectory import DEFAULT_PERIOD_NS, poses_in, read_times
 

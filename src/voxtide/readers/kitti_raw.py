@@ -10,13 +10,14 @@ from voxtide.core.arrays import F64
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Frame, Sweep
 from voxtide.core.log import Log
+from voxtide.core.options import ReadOptions
 from voxtide.core.poses import invert
 from voxtide.readers import files
 from voxtide.readers import kitti_rig as rig
 from voxtide.readers.bin_scan import read_bin, split_rows
 from voxtide.readers.kitti_oxts import Oxts
 from voxtide.readers.kitti_tracklets import read_tracklets
-from voxtide.readers.source import ReadOptions, Source
+from voxtide.readers.source import Source
 
 LOOKS_FOR = "a KITTI raw drive: velodyne_points/ and oxts/"
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,9})?")

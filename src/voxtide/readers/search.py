@@ -1,33 +1,38 @@
 """Find the logs at or under a path."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from voxtide.core.errors import VoxtideError
 from voxtide.core.log import Log
+from voxtide.core.options import ReadOptions
 from voxtide.readers import folder, kitti_odometry, kitti_raw
 from voxtide.readers.files import listed, reading, subfolders
-from voxtide.readers.source import ReadOptions, Source
+from voxtide.readers.source import Source
 
 FORMATS = (kitti_raw, kitti_odometry, folder)  # the most particular first
 _DEPTH = 3  # enough for <root>/dataset/sequences/00
 _MAX_FOLDERS = 5000
 
 
-def open_log(path: str | Path, *, deskew: bool = True) -> Log:
+def open_log(path: str | Path, options: ReadOptions | None = None, **changes: Any) -> Log:
     """Return the log at `path`, or the only one under it. Frames are read when asked for.
 
-    `deskew=False` leaves the ego's motion in scans that were recorded with it.
+    Keywords are fields of `ReadOptions`, such as `scene="scene-0061"` or `deskew=False`.
     """
-    path = Path(path).expanduser()
-    sources = find_logs(path, ReadOptions(deskew=deskew))
+    path, options = Path(path).expanduser(), replace(options or ReadOptions(), **changes)
+    sources = find_logs(path, options)
     if not sources:
         wanted = "".join(f"\n  {module.LOOKS_FOR}" for module in FORMATS)
-        raise VoxtideError(f"{path} is not a log. Give a folder that is or holds one of:{wanted}")
-    if len(sources) > 1:
-        choices = listed([source.address for source in sources])
-        raise VoxtideError(f"{path} holds {len(sources)} logs. Give one of:{choices}")
-    return sources[0].open()
+        raise VoxtideError(f"{path} is not a log. Give a path that is or holds one of:{wanted}")
+    chosen = [source for source in sources if options.scene in (None, source.name)]
+    if len(chosen) != 1:
+        choices = listed([source.choice for source in chosen or sources])
+        cause = f"holds {len(chosen)} logs" if chosen else f"has no scene {options.scene!r}"
+        raise VoxtideError(f"{path} {cause}. Give one of:{choices}")
+    return chosen[0].open()
 
 
 def find_logs(path: Path, options: ReadOptions) -> list[Source]:

@@ -1,16 +1,10 @@
-"""What a format's module is given, and what it answers."""
+"""What a format's module answers when it is shown a path."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from voxtide.core.log import Log
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """The user's choices. Each format takes those that apply to it."""
-
-    deskew: bool = True
 
 
 @dataclass(frozen=True)
@@ -18,7 +12,19 @@ class Source:
     """A log that was found but not yet opened."""
 
     address: str
-    """What to give to open this log and no other."""
+    """Its path."""
     open: Callable[[], Log]
     doubtful: bool = False
     """It may be only stray files, so any other log that is found comes first."""
+    scene: str = ""
+    """Its name, where one path holds several logs."""
+
+    @property
+    def name(self) -> str:
+        """What `--scene` matches."""
+        return self.scene or Path(self.address).name
+
+    @property
+    def choice(self) -> str:
+        """What to type to open it."""
+        return f"{self.address} --scene {self.scene}" if self.scene else self.address

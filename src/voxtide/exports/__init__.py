@@ -1,0 +1,1 @@
+"""Occupancy in the formats that other tools read."""

@@ -1,0 +1,1 @@
+"""Poses from the scans themselves."""
