@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Literal, overload
 
+from voxtide.core.arrays import F64
 from voxtide.core.frame import Frame
 
 
@@ -29,6 +30,10 @@ class Log(Sequence[Frame]):
     @abstractmethod
     def _read(self, index: int) -> Frame:
         """Return the frame at 0 <= index < len(self)."""
+
+    def ego_pose(self, index: int) -> F64:
+        """Return a frame's `world_from_ego`. Overridden where it needs no scan read."""
+        return self[index].world_from_ego
 
     @overload
     def __getitem__(self, index: int) -> Frame: ...
@@ -62,3 +67,6 @@ class _Slice(Log):
 
     def _read(self, index: int) -> Frame:
         return self._log[self._indices[index]]
+
+    def ego_pose(self, index: int) -> F64:
+        return self._log.ego_pose(self._indices[index])
