@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from voxtide.core.arrays import F32, F64, U8, Array, Bool
-from voxtide.core.poses import transform
+from voxtide.core.arrays import F32, F64, U8, Array, Bool, as_points
+from voxtide.core.lens import Lens
+from voxtide.core.poses import invert, transform
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Sweep:
 
 @dataclass(frozen=True, eq=False)
 class Camera:
-    """A pinhole camera (x right, y down, z forward) and its picture."""
+    """A camera (x right, y down, z forward) and its picture."""
 
     name: str
     world_from_camera: F64
@@ -67,6 +69,23 @@ class Camera:
     """Whether they are instead the four of OpenCV's equidistant model."""
     mask: Callable[[], U8] | None = field(default=None, repr=False)
     """Call it to decode the (H, W) indices into the log's `class_names`."""
+    depth: Callable[[], F32] | None = field(default=None, repr=False)
+    """Call it to decode the (H, W) metres along z, NaN where unknown."""
+
+    def project(self, points_world: ArrayLike) -> F64:
+        """Return the (N, 2) pixels (column, row) of (N, 3) points, which may be off the picture.
+
+        Pixel centres are whole numbers. Points that the lens cannot see, as behind it, give NaN.
+        """
+        points = transform(invert(self.world_from_camera), as_points(points_world, "points_world"))
+        plane = Lens(self.distortion, self.fisheye).to_plane(points)
+        return plane @ self.intrinsics[:2, :2].T + self.intrinsics[:2, 2]
+
+    def rays(self, pixels: ArrayLike) -> F64:
+        """Return the (N, 3) camera-frame unit directions of (N, 2) pixels, NaN outside the lens."""
+        centred = np.asarray(pixels, np.float64) - self.intrinsics[:2, 2]
+        plane = centred @ np.linalg.inv(self.intrinsics[:2, :2]).T
+        return Lens(self.distortion, self.fisheye).to_directions(plane)
 
 
 @dataclass(frozen=True, eq=False)

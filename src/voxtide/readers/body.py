@@ -9,10 +9,12 @@ that the sensor drives through or is not there when its place in the world is se
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from threading import Lock
 
 import numpy as np
 
 from voxtide.core.arrays import F32, F64, I64, Array, Bool
+from voxtide.core.errors import VoxtideError
 from voxtide.core.grid import GridSpec
 from voxtide.core.poses import invert, transform
 from voxtide.ground import GroundPlane, fit_ground_plane
@@ -44,6 +46,32 @@ class LearnedBody:
             if self.road is not None:  # a cell at the body's foot may hold road too
                 on_body[rows] &= self.road.height_m(points[rows]) > _ROAD_CLEARANCE_M / 2
         return on_body
+
+
+class LazyBody:
+    """One LiDAR's view of the body, learned at first use. Safe to use from several threads.
+
+    It takes the (N, 4, 4) `world_from_sensor` of a log's scans, and a reader of scan i's points in
+    the sensor's frame.
+    """
+
+    def __init__(self, world_from_sensor: F64, read_points: Callable[[int], F32]) -> None:
+        self._world_from_sensor, self._read_points = world_from_sensor, read_points
+        self._lock = Lock()
+        self._body: LearnedBody | None = None
+
+    def contains(self, points: Array) -> Bool:
+        """Return which (N, 3) points, in the sensor's frame, came from the body."""
+        with self._lock:
+            if self._body is None:
+                self._body = learn_body(self._world_from_sensor, self._points_if_sound)
+        return self._body.contains(points)
+
+    def _points_if_sound(self, index: int) -> F32:
+        try:
+            return self._read_points(index)
+        except VoxtideError:  # reported when its own frame is read
+            return np.empty((0, 3), np.float32)
 
 
 @dataclass(frozen=True)
