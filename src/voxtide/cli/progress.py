@@ -1,9 +1,15 @@
-"""The progress bar."""
+"""The progress bar, and notes beside it."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from voxtide.jobs.progress import Progress
+
+
+def tell(line: str) -> None:
+    """Print a note or a warning on stderr."""
+    print(f"voxtide: {line}", file=sys.stderr)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Camera, Frame
 from voxtide.core.log import Log
+from voxtide.jobs.options import from_record
 from voxtide.readers import open_log
 from voxtide.store.meta import Meta
 
@@ -22,11 +23,11 @@ def camera_finder(meta: Meta, log_path: Path | None, name: str | None) -> Camera
             raise VoxtideError(
                 f"Camera {name} needs the source log, which is not at hand. Give it with --log."
             )
-        log = open_log(log_path or Path(meta.log_path))
+        log = open_log(log_path or Path(meta.log_path), from_record(meta.read_options))
         return lambda number, timestamp_ns: _camera(log, number, timestamp_ns, name)
     if meta.log_path:
         with suppress(VoxtideError, OSError):
-            log = open_log(Path(meta.log_path))
+            log = open_log(Path(meta.log_path), from_record(meta.read_options))
             return lambda number, timestamp_ns: _camera_if_any(log, number, timestamp_ns)
     return lambda number, timestamp_ns: None
 

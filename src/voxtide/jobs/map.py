@@ -1,7 +1,7 @@
 """`voxtide map`: a log in, an ego-centred occupancy for each frame out."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
@@ -14,11 +14,12 @@ from voxtide.core.frame import Frame
 from voxtide.core.grid import GridSpec
 from voxtide.core.log import Log
 from voxtide.core.occupancy import Occupancy
+from voxtide.core.options import ReadOptions
 from voxtide.core.poses import transform
 from voxtide.jobs.ahead import ahead
-from voxtide.jobs.options import MapOptions
+from voxtide.jobs.options import MapOptions, to_record
 from voxtide.jobs.pages import stored_page
-from voxtide.jobs.progress import Progress, no_progress, reported
+from voxtide.jobs.progress import Progress, no_progress, reported, tell_nobody
 from voxtide.mapping.mapper import Counts, Mapper
 from voxtide.readers import default_grid, open_log
 from voxtide.store.layout import PAGE
@@ -30,6 +31,7 @@ from voxtide.view import Page
 _READ_AHEAD = 4
 _MAP_AHEAD = 2
 _DEFAULTS = MapOptions()
+_READ_DEFAULTS = ReadOptions()
 
 
 @dataclass(frozen=True)
@@ -47,15 +49,23 @@ def map_log(
     out: str | PathLike[str],
     options: MapOptions = _DEFAULTS,
     *,
+    read: ReadOptions = _READ_DEFAULTS,
     threads: int | None = None,
     overwrite: bool = False,
     progress: Progress = no_progress,
+    tell: Callable[[str], None] = tell_nobody,
 ) -> MapSummary:
-    """Map a log, or the path of one, into the output folder `out`."""
+    """Map a log, or the path of one, into the output folder `out`.
+
+    `read` says how to open a path. `tell` is given each note and warning about the log.
+    """
     log_path = "" if isinstance(log, Log) else str(Path(log).expanduser().resolve())
-    log = log if isinstance(log, Log) else open_log(Path(log))
+    log = log if isinstance(log, Log) else open_log(Path(log), read)
+    for note in log.notes:
+        tell(f"note: {note}")
     mapper, meta = prepare(log, options, threads)
-    with write_output(Path(out), replace(meta, log_path=log_path), overwrite=overwrite) as writer:
+    meta = replace(meta, log_path=log_path, read_options=to_record(read))
+    with write_output(Path(out), meta, overwrite=overwrite) as writer:
         store_frames(map_frames(log, mapper, meta.grid), writer, progress)
     return MapSummary(len(log), meta.grid, mapper.counts, Path(out) / PAGE)
 

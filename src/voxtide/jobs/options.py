@@ -1,7 +1,9 @@
 """The settings that decide a job's result. `--help` reads them, so this imports nothing heavy."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from voxtide.core.options import ReadOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,3 +38,19 @@ class MapOptions:
     free_ttl_s: float = 2.0
     occupied_ttl_s: float = 10.0
     keep_all: bool = False
+
+
+def to_record(read: ReadOptions) -> dict[str, Any]:
+    """Return the choices that differ from the defaults, as `meta.json` holds them."""
+    defaults = asdict(ReadOptions())
+    changed = {name: value for name, value in asdict(read).items() if value != defaults[name]}
+    return {name: list(v) if isinstance(v, tuple) else v for name, v in changed.items()}
+
+
+def from_record(record: dict[str, Any]) -> ReadOptions:
+    """Undo `to_record`."""
+    known: dict[str, Any] = {
+        name: tuple(v) if isinstance(v := record.get(name, default), list) else v
+        for name, default in asdict(ReadOptions()).items()
+    }
+    return ReadOptions(**known)

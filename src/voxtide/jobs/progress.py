@@ -19,3 +19,7 @@ def reported(items: Iterable[_T], total: int, progress: Progress) -> Iterator[_T
     for done, item in enumerate(items, 1):
         yield item
         progress(done, total)
+
+
+def tell_nobody(line: str) -> None:
+    """Ignore a note or a warning."""

@@ -53,6 +53,10 @@ def _difference(earlier: Meta, meta: Meta, last_frame: int) -> str:
         return f"of `voxtide {earlier.command}`" if earlier.command else "of another program"
     if (earlier.log_path, earlier.log_name) != (meta.log_path, meta.log_name):
         return f"of another log, {earlier.log_path or earlier.log_name}"
+    for name in meta.read_options | earlier.read_options:
+        before, now = (m.read_options.get(name, "at its default") for m in (earlier, meta))
+        if before != now:
+            return f"of the log read with {name} {before}, not {now}"
     for name in meta.options | earlier.options:
         if (before := earlier.options.get(name)) != (now := meta.options.get(name)):
             return f"made with {name} {before}, not {now}"

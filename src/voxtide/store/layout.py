@@ -6,6 +6,7 @@ from pathlib import Path
 META = "meta.json"
 FRAMES = "frames"
 PAGE = "index.html"
+POSES = "poses.txt"
 
 
 def frame_path(folder: Path, number: int) -> Path:

@@ -1,0 +1,36 @@
+"""`voxtide view`."""
+
+from pathlib import Path
+
+from voxtide.cli.progress import progress_bar
+
+
+def view_command(
+    source: Path,
+    /,
+    *,
+    out: Path,
+    frame: int | None = None,
+    camera: str | None = None,
+    log: Path | None = None,
+) -> None:
+    """Draw a result as an offline page, a picture or an animation.
+
+    Parameters
+    ----------
+    source
+        An output folder, or one frame's .npz.
+    out
+        The file to write: .html, .png, .webp or .gif.
+    frame
+        Draw only this frame; -1 is the last, which a PNG shows by default.
+    camera
+        The camera to draw over. By default, the log's first.
+    log
+        The source log, for its camera pictures, if it has moved since it was mapped.
+    """
+    with progress_bar("Drawing") as progress:
+        from voxtide.jobs.view import view_output
+
+        view_output(source, out, frame=frame, camera=camera, log=log, progress=progress)
+    print(f"Open {out}")
