@@ -1,5 +1,7 @@
 """Rigid transforms: float64 4x4 matrices named `target_from_source`."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -61,8 +63,13 @@ def pad_poses(matrices: F64) -> F64:
 
 
 def poses_from_quaternions(translations_m: F64, xyzw: F64) -> F64:
-    """Return (N, 4, 4) transforms from (N, 3) positions and (N, 4) quaternions, normalised."""
-    x, y, z, w = (xyzw / np.linalg.norm(xyzw, axis=1, keepdims=True)).T
+    """Return (N, 4, 4) transforms from (N, 3) positions and (N, 4) quaternions, normalised.
+
+    A quaternion of zeros gives NaN, which `as_pose` and `Trajectory` refuse.
+    """
+    xyzw = np.asarray(xyzw, np.float64)
+    with np.errstate(invalid="ignore"):
+        x, y, z, w = (xyzw / np.linalg.norm(xyzw, axis=1, keepdims=True)).T
     rotations = [
         [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)],
         [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)],
@@ -71,6 +78,32 @@ def poses_from_quaternions(translations_m: F64, xyzw: F64) -> F64:
     poses = pad_poses(np.moveaxis(np.array(rotations), -1, 0))
     poses[:, :3, 3] = translations_m
     return poses
+
+
+def quaternion_of(pose: F64) -> F64:
+    """Return the unit quaternion x, y, z, w of a pose's or a 3x3 matrix's rotation, with w >= 0."""
+    (a, b, c), (d, e, f), (g, h, i) = pose[:3, :3].tolist()
+    products = [  # 4 q q^T: each row is a multiple of q, and the largest is the most exact
+        (1 + a - e - i, b + d, c + g, h - f),
+        (b + d, 1 - a + e - i, f + h, c - g),
+        (c + g, f + h, 1 - a - e + i, d - b),
+        (h - f, c - g, d - b, 1 + a + e + i),
+    ]
+    row = products[max(range(4), key=lambda k: products[k][k])]
+    return np.array(row) / math.copysign(math.hypot(*row), row[3])
+
+
+def interpolate(start: F64, end: F64, share: float) -> F64:
+    """Return the pose `share` of the way: along the straight line, and by the shortest turn."""
+    x, y, z, w = quaternion_of(start[:3, :3].T @ end[:3, :3]).tolist()
+    sine = math.hypot(x, y, z)
+    pose = start + share * (end - start)
+    if sine > 1e-6:  # below that, the blend is a rotation to the last digit
+        angle = 2 * share * math.atan2(sine, w)
+        cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]) / sine
+        turn = math.sin(angle) * cross + (1 - math.cos(angle)) * cross @ cross
+        pose[:3, :3] = start[:3, :3] + start[:3, :3] @ turn
+    return pose
 
 
 def invert(target_from_source: F64) -> F64:

@@ -13,7 +13,7 @@ from voxtide.core.options import ReadOptions
 from voxtide.core.poses import invert
 from voxtide.readers import files, semantic_kitti
 from voxtide.readers import kitti_rig as rig
-from voxtide.readers.bin_scan import read_bin, split_rows
+from voxtide.readers.clouds.bin_scan import read_bin, split_rows
 from voxtide.readers.source import Source
 from voxtide.readers.table import Table, read_table
 from voxtide.readers.trajectory import DEFAULT_PERIOD_NS, poses_in, read_times

@@ -14,7 +14,7 @@ from voxtide.core.options import ReadOptions
 from voxtide.core.poses import invert
 from voxtide.readers import files
 from voxtide.readers import kitti_rig as rig
-from voxtide.readers.bin_scan import read_bin, split_rows
+from voxtide.readers.clouds.bin_scan import read_bin, split_rows
 from voxtide.readers.kitti_oxts import Oxts
 from voxtide.readers.kitti_tracklets import read_tracklets
 from voxtide.readers.source import Source

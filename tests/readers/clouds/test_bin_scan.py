@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from voxtide import VoxtideError
-from voxtide.readers.bin_scan import read_bin
+from voxtide.readers.clouds.bin_scan import read_bin
 
 
 def widen(rows, width):
