@@ -12,7 +12,7 @@ from voxtide.core.frame import Frame, Sweep
 from voxtide.core.log import Log
 from voxtide.core.options import ReadOptions
 from voxtide.readers import files
-from voxtide.readers.bin_scan import read_bin, split_rows
+from voxtide.readers.clouds.bin_scan import read_bin, split_rows
 from voxtide.readers.body import LearnedBody, learn_body
 from voxtide.readers.source import Source
 from voxtide.readers.table import Table, read_table
