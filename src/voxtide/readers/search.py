@@ -8,11 +8,12 @@ from typing import Any
 from voxtide.core.errors import VoxtideError
 from voxtide.core.log import Log
 from voxtide.core.options import ReadOptions
-from voxtide.readers import folder, kitti_odometry, kitti_raw
+from voxtide.readers import argoverse2, folder, kitti_odometry, kitti_raw, nuscenes
 from voxtide.readers.files import listed, reading, subfolders
+from voxtide.readers.pose_choice import with_poses
 from voxtide.readers.source import Source
 
-FORMATS = (kitti_raw, kitti_odometry, folder)  # the most particular first
+FORMATS = (kitti_raw, kitti_odometry, nuscenes, argoverse2, folder)  # the most particular first
 _DEPTH = 3  # enough for <root>/dataset/sequences/00
 _MAX_FOLDERS = 5000
 
@@ -32,7 +33,7 @@ def open_log(path: str | Path, options: ReadOptions | None = None, **changes: An
         choices = listed([source.choice for source in chosen or sources])
         cause = f"holds {len(chosen)} logs" if chosen else f"has no scene {options.scene!r}"
         raise VoxtideError(f"{path} {cause}. Give one of:{choices}")
-    return chosen[0].open()
+    return with_poses(chosen[0].open(), options.poses)
 
 
 def find_logs(path: Path, options: ReadOptions) -> list[Source]:

@@ -1,0 +1,39 @@
+"""Occ3D's classes, and how the data sets' own category names map to them."""
+
+_MEMBERS: dict[str, tuple[str, ...]] = {
+    "others": (),
+    "barrier": ("movable_object.barrier",),
+    "bicycle": ("vehicle.bicycle",),
+    "bus": ("vehicle.bus", "vehicle.bus.bendy", "vehicle.bus.rigid"),
+    "car": ("vehicle.car",),
+    "construction_vehicle": ("vehicle.construction",),
+    "motorcycle": ("vehicle.motorcycle",),
+    "pedestrian": (
+        "human.pedestrian.adult",
+        "human.pedestrian.child",
+        "human.pedestrian.construction_worker",
+        "human.pedestrian.police_officer",
+    ),
+    "traffic_cone": ("movable_object.trafficcone",),
+    "trailer": ("vehicle.trailer",),
+    "truck": ("vehicle.truck",),
+    "driveable_surface": ("flat.driveable_surface",),
+    "other_flat": ("flat.other",),
+    "sidewalk": ("flat.sidewalk",),
+    "terrain": ("flat.terrain",),
+    "manmade": ("static.manmade",),
+    "vegetation": ("static.vegetation",),
+}
+OCC3D_CLASSES = tuple(_MEMBERS)
+"""In Occ3D's order and spelling. Its 18th id, free, is a state here and not a class."""
+
+_ID_OF_NAME = {
+    member: index
+    for index, (name, members) in enumerate(_MEMBERS.items())
+    for member in (name, *members)
+}
+
+
+def occ3d_class(category: str) -> int:
+    """Return the index in `OCC3D_CLASSES` of a nuScenes or Occ3D name. Any other is `others`."""
+    return _ID_OF_NAME.get(category.lower(), 0)
