@@ -17,6 +17,14 @@ if TYPE_CHECKING:
     from voxtide.core.log import Log as Log
     from voxtide.core.occupancy import Occupancy as Occupancy
     from voxtide.core.occupancy import State as State
+    from voxtide.exports.columns import Band as Band
+    from voxtide.exports.flatten import flatten as flatten
+    from voxtide.exports.octomap import write_octomap as write_octomap
+    from voxtide.exports.ply import write_ply as write_ply
+    from voxtide.exports.raster import Raster as Raster
+    from voxtide.exports.ros_bag import write_mcap as write_mcap
+    from voxtide.exports.ros_map import write_ros_map as write_ros_map
+    from voxtide.jobs.convert import convert_output as convert_output
     from voxtide.jobs.demo import run_demo as run_demo
     from voxtide.jobs.map import map_log as map_log
     from voxtide.jobs.options import MapOptions as MapOptions
@@ -28,6 +36,7 @@ if TYPE_CHECKING:
     from voxtide.store.reader import open_output as open_output
 
 _MODULES = {
+    "Band": "exports.columns",
     "Body": "core.frame",
     "Box": "core.frame",
     "Camera": "core.frame",
@@ -37,9 +46,12 @@ _MODULES = {
     "MapOptions": "jobs.options",
     "Mapper": "mapping.mapper",
     "Occupancy": "core.occupancy",
+    "Raster": "exports.raster",
     "State": "core.occupancy",
     "Sweep": "core.frame",
     "VoxtideError": "core.errors",
+    "convert_output": "jobs.convert",
+    "flatten": "exports.flatten",
     "load_occupancy": "store.frames",
     "map_log": "jobs.map",
     "open_log": "readers",
@@ -47,6 +59,10 @@ _MODULES = {
     "run_demo": "jobs.demo",
     "save_occupancy": "store.frames",
     "view_output": "jobs.view",
+    "write_mcap": "exports.ros_bag",
+    "write_octomap": "exports.octomap",
+    "write_ply": "exports.ply",
+    "write_ros_map": "exports.ros_map",
 }
 __all__ = list(_MODULES)
 

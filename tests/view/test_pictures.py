@@ -119,3 +119,14 @@ def test_a_title_keeps_its_letters_and_stays_in_its_place():
     assert (sheet("Köln Straße") == plain).all()
     rows, columns = np.nonzero((long != plain).any(axis=2))
     assert rows.max() < 70 and 1000 < columns.max() < 1400
+
+
+def test_a_voxel_lands_where_the_lens_bends_it():
+    camera = camera_at(make_pose((-3, 1.5, 0.75)))
+    bent = replace(camera, distortion=np.array([-0.4, 0, 0, 0, 0]))
+    masks = [
+        obstacle_mask(camera_view(odd((6, 5, 2)), c).point(lambda v: 2 * v)) for c in (camera, bent)
+    ]
+    # The voxel's right edge is 3 m right and 5 m ahead.
+    right = [np.nonzero(mask)[1].max() for mask in masks]
+    assert right == pytest.approx([150 + 200 * 0.6, 150 + 200 * 0.6 * (1 - 0.4 * 0.36)], abs=1.5)

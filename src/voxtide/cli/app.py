@@ -4,6 +4,7 @@ import re
 
 from cyclopts import App, Parameter
 
+from voxtide.cli.convert import convert_command
 from voxtide.cli.demo import demo_command
 from voxtide.cli.map import map_command
 from voxtide.cli.view import view_command
@@ -29,6 +30,7 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
+app.command(convert_command, name="convert")
 app.command(demo_command, name="demo")
 app.command(map_command, name="map")
 app.command(view_command, name="view")

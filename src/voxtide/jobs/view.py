@@ -13,8 +13,9 @@ from voxtide.jobs.ahead import ahead
 from voxtide.jobs.cameras import CameraFinder, camera_finder
 from voxtide.jobs.pages import stored_page
 from voxtide.jobs.progress import Progress, no_progress, reported
+from voxtide.jobs.selection import open_frames
 from voxtide.store.files import write_whole
-from voxtide.store.reader import Output, open_output
+from voxtide.store.reader import Output
 from voxtide.view import MAX_ANIMATION_FRAMES, animation, picture, thin
 
 _SUFFIXES = (".html", ".png", ".webp", ".gif")
@@ -42,7 +43,7 @@ def view_output(
         raise VoxtideError("A page has no camera panel. Use --camera and --log with a picture.")
     if frame is None and suffix == ".png":
         frame = -1
-    output = _select(open_output(source), frame, source)
+    output = open_frames(source, frame)
     title = output.meta.log_name or Path(source).resolve().name
     if suffix == ".html":
         content = stored_page(output, title, progress=progress).html().encode()
@@ -63,19 +64,6 @@ def png_bytes(image: Image) -> bytes:
     buffer = io.BytesIO()
     image.save(buffer, "png")
     return buffer.getvalue()
-
-
-def _select(output: Output, frame: int | None, source: str | PathLike[str]) -> Output:
-    numbers = output.numbers
-    if not numbers:
-        raise VoxtideError(f"{source} holds no frames. Run the command that makes it again.")
-    if frame is None:
-        return output
-    if frame not in numbers and not -len(numbers) <= frame < 0:
-        raise VoxtideError(
-            f"{source} has no frame {frame}. Choose one from {numbers[0]} to {numbers[-1]}."
-        )
-    return output.take([frame if frame < 0 else numbers.index(frame)])
 
 
 def _animation(

@@ -3,6 +3,7 @@
 import numpy as np
 from PIL import Image
 
+from voxtide.core.arrays import F64
 from voxtide.core.frame import Camera
 from voxtide.core.occupancy import Occupancy
 from voxtide.core.poses import invert
@@ -33,7 +34,13 @@ def draw_overlay(
     sx, sy = np.divide(size_px, photo.size)
     resized_from_photo = np.array([[sx, 0, (sx - 1) / 2], [0, sy, (sy - 1) / 2], [0, 0, 1]])
     grid_from_camera = invert(occupancy.world_from_grid) @ camera.world_from_camera
-    pinhole = Pinhole(grid_from_camera, resized_from_photo @ camera.intrinsics, size_px)
+
+    def lens(pixels: F64) -> F64:
+        return camera.rays((pixels + 0.5) / (sx, sy) - 0.5)
+
+    bends = camera.distortion is not None or camera.fisheye
+    intrinsics = resized_from_photo @ camera.intrinsics
+    pinhole = Pinhole(grid_from_camera, intrinsics, size_px, lens if bends else None)
     solid = scene.obstacles()
     own_cell, _ = scene.grid.locate([grid_from_camera[:3, 3]])
     solid[tuple(own_cell.T)] = False  # it would fill the whole picture

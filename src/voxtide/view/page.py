@@ -9,6 +9,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from voxtide.core.colours import RAMP_TOP_M
 from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy
 from voxtide.view import marks, palette, scene
@@ -109,7 +110,7 @@ def _look() -> dict[str, Any]:
         "floor_labels": list(palette.FLOOR_LABELS.items()),
         "voxel": palette.VOXEL.tolist(),
         "hatch_px": palette.HATCH_PX,
-        "ramp_top_m": palette.RAMP_TOP_M,
+        "ramp_top_m": RAMP_TOP_M,
         "face_light": FACE_LIGHT.tolist(),
         "ego_outline": marks.EGO_OUTLINE.tolist(),
         "obstacle": scene.OBSTACLE,

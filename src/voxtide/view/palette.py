@@ -3,6 +3,7 @@
 import numpy as np
 
 from voxtide.core.arrays import U8, Array
+from voxtide.core.colours import FREE_COLOUR, ROAD_COLOUR, height_colour
 from voxtide.view.scene import BAND_TOP_M, HEIGHT_STEP_M, OBSTACLE, ROAD, Floor
 
 BACKGROUND = (11, 14, 20)
@@ -15,7 +16,7 @@ FLOOR = np.zeros((len(Floor), 2, 3), np.uint8)
 FLOOR[Floor.UNOBSERVED] = (47, 51, 63), (63, 68, 82)
 FLOOR[Floor.ONLY_ROAD] = (62, 67, 81), (79, 85, 101)
 FLOOR[Floor.PARTLY_SEEN] = (40, 68, 88), (72, 94, 116)
-FLOOR[Floor.FREE] = (17, 122, 134)
+FLOOR[Floor.FREE] = FREE_COLOUR
 FLOOR[Floor.FREE_ROAD] = (26, 143, 150)
 FLOOR_LABELS = {
     Floor.FREE: f"Free to {BAND_TOP_M:g} m",
@@ -26,25 +27,9 @@ FLOOR_LABELS = {
 }
 HATCH_PX = 8
 
-RAMP_TOP_M = 4.0
-_RAMP = {
-    0.2: (255, 240, 130),
-    0.9: (255, 184, 72),
-    1.6: (252, 116, 84),
-    2.5: (228, 72, 146),
-    RAMP_TOP_M: (158, 110, 250),
-}
-
-
-def height_colour(height_m: Array) -> U8:
-    """Return the (..., 3) colours of obstacles at these heights above the road."""
-    channels = zip(*_RAMP.values(), strict=True)
-    return np.stack([np.interp(height_m, list(_RAMP), c) for c in channels], -1).astype(np.uint8)
-
-
 VOXEL = height_colour((np.arange(256) - OBSTACLE) * HEIGHT_STEP_M)
 """The colour of each of a scene's voxel codes."""
-VOXEL[: ROAD + 1] = (104, 110, 128), FLOOR[Floor.FREE, 0], (186, 196, 206)
+VOXEL[: ROAD + 1] = (104, 110, 128), FREE_COLOUR, ROAD_COLOUR
 
 
 def hatch(floor: Array, scale: int = 1) -> U8:

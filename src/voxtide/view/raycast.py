@@ -1,5 +1,6 @@
 """A scene through a pinhole: a ray for each sample, to the first obstacle or the floor."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,8 @@ class Pinhole:
     grid_from_camera: F64
     intrinsics: F64
     size_px: tuple[int, int]
+    lens: Callable[[F64], F64] | None = None
+    """Where rays bend: (N, 2) pixels to (N, 3) directions in the camera's frame, NaN for none."""
 
     def project(self, points_m: F64) -> F64:
         """Return the (N, 2) pixels of (N, 3) points; NaN behind the camera."""
@@ -30,8 +33,11 @@ class Pinhole:
         return np.asarray(scaled[:, :2] / np.where(scaled[:, 2:] > 0, scaled[:, 2:], np.nan))
 
     def directions(self, rows: range, scale: int) -> F64:
-        """Return the (3, N) rays, of unit depth, of these rows of `scale` samples to the pixel."""
+        """Return the (3, N) rays of these rows of `scale` samples to the pixel."""
         u, v = ((np.asarray(k) + 0.5) / scale - 0.5 for k in (range(self.size_px[0] * scale), rows))
+        if self.lens is not None:
+            pixels = np.stack(np.meshgrid(u, v), axis=-1).reshape(-1, 2)
+            return np.nan_to_num(self.grid_from_camera[:3, :3] @ self.lens(pixels).T)
         a, b, c = (self.grid_from_camera[:3, :3] @ np.linalg.inv(self.intrinsics)).T[
             ..., None, None
         ]
@@ -83,7 +89,7 @@ def _meet_floor(scene: Scene, eye: F64, rays: F64) -> tuple[F32, I64]:
         depth = drop.take(columns) / descent
         x, y = ex + depth * dx, ey + depth * dy
         columns = x.clip(0, nx - 1).astype(np.intp) * ny + y.clip(0, ny - 1).astype(np.intp)
-    inside = (depth > 0) & (x >= 0) & (x < nx) & (y >= 0) & (y < ny)
+    inside = (depth > 0) & rays.any(axis=0) & (x >= 0) & (x < nx) & (y >= 0) & (y < ny)
     return np.where(inside, depth, np.float32(np.inf)), columns
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from voxtide.core.arrays import F64, I64, U8, Array, Bool
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy, State
-from voxtide.view.road import Road, find_road
+from voxtide.ground.road import Road
+from voxtide.ground.terrain import DROP_M, ROAD_TOLERANCE_M, survey, under_origin
 
 ROAD = 2
 """Voxel codes go on from `State`: 0 unobserved, 1 free, 2 occupied by the road."""
@@ -20,8 +21,6 @@ BAND_TOP_M = 1.5
 """The floor speaks for the voxels between the road and this height."""
 HEADROOM_M = 2.0
 
-_ROAD_TOLERANCE_M = 0.2
-_DROP_M = 0.5
 _CEILING_SHARE = 0.3
 _MIN_WINDOW_M = 10.0
 
@@ -57,9 +56,7 @@ class Scene:
     @property
     def ego_road_z_m(self) -> float:
         """The road's z under the origin, or as near to it as the grid reaches."""
-        ego = np.negative(self.grid.lower_m[:2]) / self.grid.voxel_size_m
-        x, y = np.clip(ego, 0, np.subtract(self.floor.shape, 1)).astype(int)
-        return float(self.road_z_m[x, y])
+        return under_origin(self.grid, self.road_z_m)
 
     def obstacles(self) -> Bool:
         """Return which (X, Y, Z) voxels are obstacles under the ceiling."""
@@ -97,31 +94,16 @@ def height_code(height_m: Array | float) -> U8:
 
 def make_scene(occupancy: Occupancy) -> Scene:
     """Find the road, tell obstacles from it, and sum up each column."""
-    grid = occupancy.grid
-    cells = np.flatnonzero(occupancy.state == State.OCCUPIED.value)
-    columns, layers = np.divmod(cells, grid.shape[2])
-    z_m = _surface_z_m(occupancy, cells, layers)
-    lowest = np.diff(columns, prepend=-1) > 0
-    road = find_road(occupancy, columns[lowest], layers[lowest], z_m[lowest])
-    road_z_m = road.under_columns(grid.shape)
-    height_m = z_m - road_z_m.ravel()[columns]
-    blur_m = 0.75 * grid.voxel_size_m if occupancy.top_m is None else 0.0
-    is_road = road.found & (height_m < max(_ROAD_TOLERANCE_M, blur_m))
+    grid, terrain = occupancy.grid, survey(occupancy)
+    road, road_z_m = terrain.road, terrain.road_z_m
+    columns, height_m, is_road = terrain.columns, terrain.height_m, terrain.is_road()
     voxels = occupancy.state.copy()
-    voxels.ravel()[cells] = np.where(is_road, ROAD, height_code(height_m))
-    floor = _floor(occupancy, road_z_m, _ROAD_TOLERANCE_M if road.found else 0.0)
-    sunken = height_m < -_DROP_M
+    voxels.ravel()[terrain.cells] = np.where(is_road, ROAD, height_code(height_m))
+    floor = _floor(occupancy, road_z_m, ROAD_TOLERANCE_M if road.found else 0.0)
+    sunken = height_m < -DROP_M
     _mark_road(floor.ravel(), columns[is_road & ~sunken], columns[is_road & sunken])
     ceiling_m = _ceiling_m(floor, columns[~is_road], height_m[~is_road], grid.voxel_size_m)
     return Scene(grid, voxels, floor, road, road_z_m, ceiling_m)
-
-
-def _surface_z_m(occupancy: Occupancy, cells: I64, layers: I64) -> F64:
-    centre_m = occupancy.grid.lower_m[2] + (layers + 0.5) * occupancy.grid.voxel_size_m
-    if occupancy.top_m is None:
-        return centre_m
-    top_m = np.ravel(occupancy.top_m)[cells]
-    return np.where(np.isfinite(top_m), top_m, centre_m)
 
 
 def _floor(occupancy: Occupancy, road_z_m: F64, clearance_m: float) -> U8:

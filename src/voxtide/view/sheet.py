@@ -3,6 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
+from voxtide.core.colours import RAMP_TOP_M, height_colour
 from voxtide.core.frame import Camera
 from voxtide.core.occupancy import Occupancy
 from voxtide.view import marks, palette
@@ -81,9 +82,9 @@ def _legend(sheet: Image.Image, y: int) -> None:
     width = 280
     left = _WIDTH - _MARGIN - width
     marks.write(sheet, (left - 16, y), "Occupied, by height", 18, anchor="rm")
-    ramp = palette.height_colour(np.tile(np.linspace(0, palette.RAMP_TOP_M, width), (14, 1)))
+    ramp = height_colour(np.tile(np.linspace(0, RAMP_TOP_M, width), (14, 1)))
     sheet.paste(Image.fromarray(ramp), (left, y - 11))
-    top = int(palette.RAMP_TOP_M)
+    top = int(RAMP_TOP_M)
     for metres in range(top + 1):
         anchor = "lm" if metres == 0 else "rm" if metres == top else "mm"
         label = f"{metres}+ m" if metres == top else str(metres)

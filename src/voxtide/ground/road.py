@@ -1,4 +1,4 @@
-"""Where a grid's road lies, which is the zero of every height that a view shows."""
+"""Where a grid's road lies, which is the zero of every height in views and flat maps."""
 
 from dataclasses import dataclass
 

@@ -1,0 +1,67 @@
+"""An occupancy's road, and how high each occupied voxel stands above it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxtide.core.arrays import F64, I64, Bool
+from voxtide.core.grid import GridSpec
+from voxtide.core.occupancy import Occupancy, State
+from voxtide.ground.road import Road, find_road
+
+ROAD_TOLERANCE_M = 0.2
+"""Anything lower is the road's own roughness, or a kerb."""
+DROP_M = 0.5
+"""Ground this far under the road is a pit or another level."""
+
+
+@dataclass(frozen=True, eq=False)
+class Terrain:
+    road: Road
+    road_z_m: F64
+    """(X, Y)"""
+    cells: I64
+    """(N,) the flat indices of the occupied voxels, in order."""
+    columns: I64
+    """(N,) their flat columns."""
+    height_m: F64
+    """(N,) their surfaces above the road."""
+    blur_m: float
+    """How high the road itself may read where only the centres of voxels are known."""
+
+    def is_road(self, tolerance_m: float = ROAD_TOLERANCE_M) -> Bool:
+        """Return which occupied voxels hold nothing higher than the road."""
+        return self.road.found & (self.height_m < max(tolerance_m, self.blur_m))
+
+
+def survey(occupancy: Occupancy, road_z_m: float | None = None) -> Terrain:
+    """Find the road, or take it as level at `road_z_m`, and measure what is occupied."""
+    grid = occupancy.grid
+    cells = np.flatnonzero(occupancy.state == State.OCCUPIED.value)
+    columns, layers = np.divmod(cells, grid.shape[2])
+    z_m = surface_z_m(occupancy, cells)
+    if road_z_m is None:
+        lowest = np.diff(columns, prepend=-1) > 0
+        road = find_road(occupancy, columns[lowest], layers[lowest], z_m[lowest])
+    else:
+        road = Road(np.full((2, 2), road_z_m), np.zeros(2), found=True)
+    under_m = road.under_columns(grid.shape)
+    blur_m = 0.75 * grid.voxel_size_m if occupancy.top_m is None else 0.0
+    return Terrain(road, under_m, cells, columns, z_m - under_m.ravel()[columns], blur_m)
+
+
+def surface_z_m(occupancy: Occupancy, cells: I64) -> F64:
+    """Return the z of the highest surface in voxels, by flat index, or else of their centres."""
+    grid = occupancy.grid
+    centre_m = grid.lower_m[2] + (cells % grid.shape[2] + 0.5) * grid.voxel_size_m
+    if occupancy.top_m is None:
+        return centre_m
+    top_m = np.ravel(occupancy.top_m)[cells]
+    return np.where(np.isfinite(top_m), top_m, centre_m)
+
+
+def under_origin(grid: GridSpec, road_z_m: F64) -> float:
+    """Return the (X, Y) road's z under the grid's origin, or as near to it as the grid reaches."""
+    origin = np.negative(grid.lower_m[:2]) / grid.voxel_size_m
+    x, y = np.clip(origin, 0, np.subtract(road_z_m.shape, 1)).astype(int)
+    return float(road_z_m[x, y])
