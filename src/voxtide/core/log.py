@@ -51,6 +51,12 @@ class Log(Sequence[Frame]):
     def __iter__(self) -> Iterator[Frame]:
         return map(self._read, range(len(self)))
 
+    def _describe_as(self, log: "Log") -> None:
+        """Take on the description of a log that this one wraps."""
+        self.name, self.format, self.credit = log.name, log.format, log.credit
+        self.class_names, self.ground_z_m = log.class_names, log.ground_z_m
+        self.pose_source, self.notes = log.pose_source, log.notes
+
     def __repr__(self) -> str:
         return f"<{self.format} log {self.name!r}, {len(self)} frames>"
 
@@ -58,9 +64,7 @@ class Log(Sequence[Frame]):
 class _Slice(Log):
     def __init__(self, log: Log, indices: range) -> None:
         self._log, self._indices = log, indices
-        self.name, self.format, self.credit = log.name, log.format, log.credit
-        self.class_names, self.ground_z_m = log.class_names, log.ground_z_m
-        self.pose_source, self.notes = log.pose_source, log.notes
+        self._describe_as(log)
 
     def __len__(self) -> int:
         return len(self._indices)

@@ -1,0 +1,25 @@
+"""A frame's returns from the world, from all its LiDARs together."""
+
+import numpy as np
+
+from voxtide.core.arrays import F64
+from voxtide.core.frame import Frame
+from voxtide.core.poses import invert, transform
+
+_FARTHEST_M = 1e4
+
+
+def points_ego(frame: Frame, max_points: int | None = None) -> F64:
+    """Return (N, 3) real returns in the ego frame, at most `max_points` from each sweep."""
+    ego_from_world, parts = invert(frame.world_from_ego), [np.empty((0, 3))]
+    for sweep in frame.sweeps:
+        stride = 1 if max_points is None else len(sweep.points) // max_points + 1
+        points = sweep.points[:: stride | 1]  # odd, so that interleaved rings all take part
+        x, y, z = np.abs(points).T
+        size_m = np.maximum(np.maximum(x, y), z)
+        real = (size_m > 0) & (size_m < _FARTHEST_M)
+        if sweep.on_body is not None:
+            real &= ~sweep.on_body[:: stride | 1]
+        points = points.compress(real, axis=0)
+        parts.append(transform(ego_from_world @ sweep.world_from_sensor, points))
+    return np.concatenate(parts)
