@@ -8,12 +8,12 @@ from typing import Any
 from voxtide.core.errors import VoxtideError
 from voxtide.core.log import Log
 from voxtide.core.options import ReadOptions
-from voxtide.readers import argoverse2, folder, kitti_odometry, kitti_raw, nuscenes
+from voxtide.readers import argoverse2, bag, folder, kitti_odometry, kitti_raw, nuscenes
 from voxtide.readers.files import listed, reading, subfolders
 from voxtide.readers.pose_choice import with_poses
 from voxtide.readers.source import Source
 
-FORMATS = (kitti_raw, kitti_odometry, nuscenes, argoverse2, folder)  # the most particular first
+FORMATS = (kitti_raw, kitti_odometry, nuscenes, argoverse2, bag, folder)  # most particular first
 _DEPTH = 3  # enough for <root>/dataset/sequences/00
 _MAX_FOLDERS = 5000
 
