@@ -6,7 +6,19 @@ from importlib import import_module
 
 from benchmarks.data import DATA
 
-NAMES = ("insert", "log_odds", "quality", "stored", "command", "memory", "exports", "devkits", "large_tables")
+NAMES = (
+    "insert",
+    "log_odds",
+    "quality",
+    "stored",
+    "command",
+    "memory",
+    "poses",
+    "exports",
+    "devkits",
+    "large_tables",
+    "bags",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
