@@ -19,7 +19,9 @@ def moved(pose, points):
 
 def voxtide(path):
     import voxtide as vt
+    from voxtide.readers.nuscenes import rows
 
+    rows._index.cache_clear()  # each pass reads the tables afresh, as the devkit's does
     for frame in vt.open_log(path, poses="given", deskew=False):
         boxes = [(box.world_from_box, box.size_m) for box in frame.boxes]
         yield frame.world_from_ego, [sweep.points_world() for sweep in frame.sweeps], boxes

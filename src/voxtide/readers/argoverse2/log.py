@@ -142,7 +142,7 @@ def _find_films(folder: Path, mounts: _Mounts) -> list[_Film]:
     lenses = read_columns(folder / "calibration/intrinsics.feather", {"sensor_name": str, **_LENS})
     films = []
     for name, fx, fy, cx, cy in zip(*(column.tolist() for column in lenses.values()), strict=True):
-        if found := pictures.get(name):
+        if found := pictures.get(name, {}):
             intrinsics = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]], np.float64)
             films.append(_Film(name, mounts.of(name), intrinsics, [*found], [*found.values()]))
     return films

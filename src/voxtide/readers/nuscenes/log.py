@@ -10,16 +10,15 @@ from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Body, Camera, Frame, Sweep
 from voxtide.core.log import Log
 from voxtide.core.poses import invert
-from voxtide.readers.clouds import read_cloud
 from voxtide.readers.images import read_image
 from voxtide.readers.nearest import nearest
 from voxtide.readers.nuscenes.boxes import Boxes
 from voxtide.readers.nuscenes.lidarseg import PointLabels
 from voxtide.readers.nuscenes.origins import Origins
+from voxtide.readers.nuscenes.scan import read_scan
 from voxtide.readers.nuscenes.tables import Capture, Channels, Tables, main_scans
 from voxtide.readers.vehicles import RENAULT_ZOE, ford_fusion, transform_nearby
 
-_WIDTH = 5  # x, y, z, intensity, ring
 _FLAT_M = 1e-6
 
 
@@ -94,7 +93,7 @@ class NuScenesLog(Log):
 
     def _sweeps(self, scan: Capture) -> Iterator[Sweep]:
         info = self._origins.info(scan)
-        cloud = read_cloud(self._tables.file(scan.row.filename), info.num_pts_feats or _WIDTH)
+        cloud = read_scan(self._tables.file(scan.row.filename), info.num_pts_feats)
         points_ego = transform_nearby(scan.ego_from_sensor, cloud.points)
         classes, on_body = None, self._body.contains(points_ego)
         if labels := self._labels.read(scan, len(points_ego)):
@@ -136,7 +135,7 @@ class NuScenesLog(Log):
 def _dialect(tables: Tables, scan: Capture) -> tuple[str, str, float | None, Body]:
     """Return a data set's format, credit, road height and vehicle."""
     folder = scan.row.filename.partition("/")[0]
-    if folder == "data" or tables.folder.name == "annotation":
+    if folder == "data" or tables.version == "annotation":
         return "T4", "", 0.0, RENAULT_ZOE  # a format for anyone's data, so there is none to name
     if folder.endswith("lidar"):
         return "Lyft", "Lyft Level 5 (CC BY-NC-SA 4.0): Kesten et al.", None, ford_fusion(0.0)

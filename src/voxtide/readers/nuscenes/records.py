@@ -99,7 +99,7 @@ class CloudSource(msgspec.Struct):
 class CloudInfo(msgspec.Struct):
     """T4's account of a concatenated cloud."""
 
-    num_pts_feats: int | None = None
+    num_pts_feats: Annotated[int, msgspec.Meta(ge=3, le=1000)] | None = None
     sources: list[CloudSource] = []
 
 

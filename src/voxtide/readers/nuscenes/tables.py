@@ -34,11 +34,12 @@ Channels = dict[str, list[Capture]]
 
 
 class Tables:
-    """A table folder. Keep one for many scenes: only the first pays for reading the tables."""
+    """A table folder. Only the first scene asked for in a process pays for a pass over it."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.root = Path(os.path.normpath(folder.absolute())).parent
+        absolute = Path(os.path.normpath(folder.absolute()))  # a linked folder keeps its root
+        self.root, self.version = absolute.parent, absolute.name
         self.scenes = self._by_token("scene", records.Scene)
 
     @cached_property
@@ -61,7 +62,7 @@ class Tables:
 
     def file(self, filename: str) -> Path:
         """Return where a record's file is. Lyft's `lidar/` is `train_lidar/` by `train_data/`."""
-        prefix, is_lyft, rest = self.folder.name.rpartition("_data")
+        prefix, is_lyft, rest = self.version.rpartition("_data")
         if is_lyft and not rest and (path := self.root / f"{prefix}_{filename}").parent.is_dir():
             return path
         return self.root / filename
