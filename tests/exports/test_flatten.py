@@ -23,14 +23,29 @@ def values_at(raster, points_world):
         0 * X_M,
         0.04 * X_M,
         0.08 * np.clip(X_M - 5, 0, None),
-        0.15 * np.clip(X_M - 5, 0, 10),
         -0.1 * np.clip(X_M - 5, 0, 8),
         0.1 * (np.abs(X_M - 6) < 0.5),
     ],
-    ids=["level", "slope", "ramp", "steep ramp", "ramp down", "speed bump"],
+    ids=["level", "slope", "ramp", "ramp down", "speed bump"],
 )
 def test_a_bare_road_is_free(rise_m, tops):
     assert (vt.flatten(street(TALL, road_z_m=-1.7 + rise_m, tops=tops)).values == 0).all()
+
+
+@pytest.mark.parametrize("grade", [0.1, 0.18])
+def test_a_narrow_ramp_is_free_and_its_ledges_and_a_block_on_it_are_not(grade):
+    rise_m = grade * np.clip(X_M - 4, 0, 10)
+    rise_m[:, :25] = rise_m[:, 35:] = 0
+    block = (12, 12.4, 0, 0.4, 0.3)
+    values = vt.flatten(street(TALL, road_z_m=-1.7 + rise_m, boxes=[block])).values
+    assert np.argwhere(values[:, 26:34]).tolist() == [[80, 4]] and values[80, 30] == 100
+    assert (values[75:, [25, 34]] == 100).all() and not values[:, :24].any()
+
+
+def test_a_ramp_seen_only_in_rings_is_no_obstacle():
+    occupancy = street(TALL, road_z_m=-1.7 + 0.1 * np.clip(X_M - 5, 0, None))
+    occupancy.state[1::2][occupancy.state[1::2] == vt.State.OCCUPIED] = vt.State.UNOBSERVED
+    assert not vt.flatten(occupancy).values[::2].any()
 
 
 @pytest.mark.parametrize("road_z_m", [-1.89, -1.7, -1.55])
@@ -76,7 +91,7 @@ def test_with_no_road_every_layer_counts_unless_the_road_is_given():
     expected[5, 2], expected[0, 9], expected[1, 9], expected[3, 3] = 100, 100, -1, -1
     assert (vt.flatten(occupancy).values == expected).all()
     expected[0, 9] = expected[3, 3] = 0
-    assert (vt.flatten(occupancy, vt.Band(0.1, road_z_m=-0.6)).values == expected).all()
+    assert (vt.flatten(occupancy, vt.Band(0.2, road_z_m=-0.7)).values == expected).all()
 
 
 def test_nothing_observed_is_all_unknown():

@@ -24,7 +24,7 @@ def encode_tree(state: U8, first_key: I64) -> tuple[int, bytes]:
     for depth in reversed(range(DEPTH)):
         word, first_key = _parents(state, first_key), first_key >> 1
         state = (word & 3).astype(np.uint8)
-        inner = np.flatnonzero(word != (word & 3) * _ALL_ALIKE)
+        inner = np.flatnonzero((word != (word & 3) * _ALL_ALIKE) | (state == _INNER))
         state.ravel()[inner] = _INNER
         words.append(word.ravel()[inner])
         places.append(_morton(inner, word.shape, first_key) << 3 * (DEPTH - depth) + 4 | depth)

@@ -7,6 +7,7 @@ import numpy as np
 from voxtide.core.arrays import F64, I64, Bool
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy, State
+from voxtide.ground.ramps import follow_ramps
 from voxtide.ground.road import Road, find_road
 
 ROAD_TOLERANCE_M = 0.2
@@ -40,12 +41,18 @@ def survey(occupancy: Occupancy, road_z_m: float | None = None) -> Terrain:
     cells = np.flatnonzero(occupancy.state == State.OCCUPIED.value)
     columns, layers = np.divmod(cells, grid.shape[2])
     z_m = surface_z_m(occupancy, cells)
+    lowest = np.flatnonzero(np.diff(columns, prepend=-1))
     if road_z_m is None:
-        lowest = np.diff(columns, prepend=-1) > 0
         road = find_road(occupancy, columns[lowest], layers[lowest], z_m[lowest])
     else:
         road = Road(np.full((2, 2), road_z_m), np.zeros(2), found=True)
     under_m = road.under_columns(grid.shape)
+    if road_z_m is None and road.found and occupancy.top_m is not None:
+        # A surface may lie in two voxels, and the foot of a wall must not pass for ground.
+        stacked = (np.diff(cells, append=-1) == 1) & (np.diff(columns, append=-1) == 0)
+        surface_m = np.full(under_m.shape, np.nan)
+        surface_m.flat[columns[lowest]] = z_m[lowest + stacked[lowest]]
+        under_m = follow_ramps(under_m, surface_m, grid.voxel_size_m)
     blur_m = 0.75 * grid.voxel_size_m if occupancy.top_m is None else 0.0
     return Terrain(road, under_m, cells, columns, z_m - under_m.ravel()[columns], blur_m)
 
