@@ -32,6 +32,8 @@ class Cloud:
     ring: Array | None = None
     times: Array | None = None
     """(N,) in the source's own type, unit and clock. `readers.motion` tells which."""
+    time_unit_ns: int | None = None
+    """The unit of `times`, where their name states it."""
 
 
 def cloud_from_fields(fields: Array | Mapping[str, Array], name: str) -> Cloud:
@@ -45,15 +47,26 @@ def cloud_from_fields(fields: Array | Mapping[str, Array], name: str) -> Cloud:
             "for x, y and z. Save the points with those three."
         )
     columns = {k: c for k, c in columns.items() if c.size == x.size and c.dtype.kind in "iuf"}
-    intensity, times = _offered(columns, _INTENSITY), _offered(columns, _TIMES)
+    intensity = _offered(columns, _INTENSITY)
     with np.errstate(over="ignore", invalid="ignore"):  # huge and NaN values are legal
         return Cloud(
             _stacked(x.reshape(-1), y.reshape(-1), z.reshape(-1)),
             intensity[0].astype(np.float32) if intensity else None,
             next(filter(lambda c: c is not None, map(_ids, _offered(columns, _CLASSES))), None),
             next(map(_native, _offered(columns, _RING)), None),
-            _native(next(filter(_varies, times[:-1]), times[-1])) if times else None,
+            *_times(columns),
         )
+
+
+def _times(columns: Mapping[str, Array]) -> tuple[Array | None, int | None]:
+    """Return the first time field that is filled in, and its unit if that is known."""
+    names = [name for name in _TIMES if name in columns]
+    if not names:
+        return None, None
+    name = next((name for name in names[:-1] if _varies(columns[name].reshape(-1))), names[-1])
+    times = _native(columns[name].reshape(-1))
+    is_seconds = name == "gpstime" and times.dtype.kind == "f"
+    return times, 10**9 if is_seconds else {"ns": 1, "us": 10**3, "ms": 10**6}.get(name[-2:])
 
 
 def _plain(name: str) -> str:

@@ -10,6 +10,8 @@ from voxtide.readers.clouds.cloud import Cloud
 _UNITS_NS = (10**9, 10**6, 10**3, 1)
 _SWEEP_NS = (4_000_000, 600_000_000)  # under a factor of 1000, so at most one unit fits
 _NEAR_NS = 210_000_000  # a cropped scan may start this long after its stamp
+_ZONE_NS, _FURTHEST_ZONE = 900 * 10**9, 56  # time zones are quarter hours, up to 14 hours
+_LEAPS_NS = tuple(seconds * 10**9 for seconds in (0, 18, -18, 37, -37))  # GPS and TAI against UTC
 _FEWEST_TIMES = 4
 _SPREAD = np.sort(np.random.default_rng(0).random(1024))  # a stride could keep to one ring
 
@@ -30,13 +32,19 @@ class Timing:
         """Return the first point's time on the clock of the scan's stamp.
 
         The field counts from the stamp if it lies around 0, and shares its clock if it lies
-        around the stamp. Otherwise the stamp is taken as the first point's, as most drivers do.
+        around the stamp, give or take a time zone or leap seconds. Otherwise the stamp is taken
+        as the first point's, as most drivers do.
         """
         for slack_ns in (self.span_ns // 10, _NEAR_NS - self.span_ns):
             if -self.span_ns - slack_ns <= self.first_ns <= slack_ns:
                 return stamp_ns + self.first_ns
             if -self.span_ns - slack_ns <= self.first_ns - stamp_ns <= slack_ns:
                 return self.first_ns
+        zones = round((stamp_ns - self.first_ns) / _ZONE_NS)
+        for leap_ns in _LEAPS_NS if abs(zones) <= _FURTHEST_ZONE else ():
+            start_ns = self.first_ns + zones * _ZONE_NS + leap_ns
+            if -0.1 <= (stamp_ns - start_ns) / self.span_ns <= 1.1:
+                return start_ns
         return stamp_ns
 
 
@@ -55,7 +63,7 @@ def timing_of(cloud: Cloud) -> Timing | None:
         offsets[~(np.abs(offsets) <= reach)] = np.nan
         sample = sample[np.isfinite(offsets[sample])]
     first, last = float(np.fmin.reduce(offsets)), float(np.fmax.reduce(offsets))
-    for unit_ns in _UNITS_NS:
+    for unit_ns in [cloud.time_unit_ns] if cloud.time_unit_ns else _possible_units_ns(middle):
         if _SWEEP_NS[0] <= (span_ns := (last - first) * unit_ns) <= _SWEEP_NS[1]:
             offsets -= first
             offsets /= last - first
@@ -63,6 +71,12 @@ def timing_of(cloud: Cloud) -> Timing | None:
                 first_ns = round(middle * unit_ns) + round(first * unit_ns)
                 return Timing(first_ns, round(span_ns), offsets, sample)
     return None
+
+
+def _possible_units_ns(time: float) -> list[int]:
+    """Return the units of a time, so that many seconds of epoch time do not pass for one sweep."""
+    is_epoch = isinstance(time, float) and 1e9 < time < 2.5e9
+    return [unit_ns for unit_ns in _UNITS_NS if not (is_epoch and unit_ns == 10**6)]
 
 
 def _valid_sample(points: Array, times: Array) -> I64:
@@ -89,15 +103,13 @@ def _offsets(times: Array, origin: float) -> F32:
 def _follows_the_scan(points: Array, shares: F32, sample: I64) -> bool:
     """Return whether the field behaves like firing times, and not like noise or a row number."""
     x, y, z = points.T
-    order = np.argsort(shares[sample])
-    azimuths = np.arctan2(y, x)
-    if np.cos(np.diff(azimuths[order])).mean() > 0.9:  # fired together, and pointing together
-        return True
-    # Merged sensors and solid-state patterns point anywhere, but are written as they are fired.
-    if np.mean(np.abs(shares[sample] - shares[sample - 1]) < 0.02) < 0.6:
-        return False
+    azimuths, elevations = np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))
     # Nothing that sees all round sweeps from top to bottom: that is a count through the rings.
     sees_all_round = np.hypot(np.cos(azimuths).mean(), np.sin(azimuths).mean()) < 0.4
-    elevations = np.arctan2(z, np.hypot(x, y))
     with np.errstate(invalid="ignore", divide="ignore"):
-        return not (sees_all_round and abs(np.corrcoef(elevations, shares[sample])[0, 1]) > 0.85)
+        if sees_all_round and abs(np.corrcoef(elevations, shares[sample])[0, 1]) > 0.85:
+            return False
+    if np.cos(np.diff(azimuths[np.argsort(shares[sample])])).mean() > 0.9:  # a spinning head
+        return True
+    # Merged sensors and solid-state patterns point anywhere, but are written as they are fired.
+    return bool(np.mean(np.abs(shares[sample] - shares[sample - 1]) < 0.02) > 0.6)
