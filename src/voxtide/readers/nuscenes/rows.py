@@ -134,6 +134,8 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
             yield file
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             cause = re.sub(r" \(byte \d+\)|(?<=\$)\[\d+\]", "", str(error))  # counted in a chunk
+            if cause.endswith("invalid character"):
+                cause += ", as in NaN, Infinity or a comment"
             raise VoxtideError(
                 f"{path} is not a whole table in UTF-8 JSON: {cause}. {_REMEDY}"
             ) from None
