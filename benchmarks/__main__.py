@@ -8,6 +8,7 @@ from benchmarks.data import DATA
 
 NAMES = (
     "insert",
+    "clouds",
     "log_odds",
     "quality",
     "stored",
