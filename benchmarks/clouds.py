@@ -1,6 +1,8 @@
 """One KITTI scan, saved in each format and read to points by voxtide and by the usual library.
 
-"First" is the import and one read in a new process that already has NumPy.
+"First" is the import and one read in a new process that already has NumPy. For voxtide it
+imports the readers of every kind of log. It also copies x, y, z and intensity into packed arrays,
+where a library may return a view.
 """
 
 import subprocess

@@ -9,7 +9,7 @@ import numpy as np
 from voxtide.core.arrays import Array
 from voxtide.core.extras import needs_extra
 from voxtide.readers.clouds.sizes import damaged, require_held, require_one_scan
-from voxtide.readers.clouds.text import lines_of, numbers_in, split_header, whole_number
+from voxtide.readers.clouds.text import all_numbers_in, split_header, whole_number
 
 _TYPES = ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
 _LZF_BEST_RATIO = 88  # three bytes repeat at most 264
@@ -65,10 +65,9 @@ def _unpadded(fields: list[_Field]) -> list[_Field]:
 
 
 def _ascii(path: Path, body: memoryview, fields: list[_Field], count: int) -> dict[str, Array]:
-    lines = lines_of(body)
-    require_held(path, count, len(lines), "points")
     layouts = {sum(f.values for f in layout): layout for layout in (fields, _unpadded(fields))}
-    rows = numbers_in(path, lines, tuple(layouts))
+    rows = all_numbers_in(path, body, tuple(layouts))
+    require_held(path, count, len(rows), "points")
     if len(rows) > count:
         raise damaged(path, f"it has {len(rows):,} points, but its header says {count:,}")
     columns, start = {}, 0

@@ -1,6 +1,8 @@
 """The text in PCD and PLY files: a header, and perhaps rows of numbers."""
 
+import io
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +40,16 @@ def whole_number(path: Path, word: str, name: str) -> int:
 def lines_of(body: memoryview) -> list[str]:
     """Return the lines that are not blank."""
     return list(filter(str.strip, str(body, "latin-1").splitlines()))
+
+
+def all_numbers_in(path: Path, body: memoryview, widths: tuple[int, ...]) -> F64:
+    """Return `numbers_in` every line. A sound body is streamed, which is faster."""
+    with suppress(ValueError):
+        if re.match(rb"\s*[!-~]", body):  # NumPy warns about an empty one
+            rows = np.loadtxt(io.BytesIO(body), ndmin=2, comments=None, encoding="latin-1")
+            if rows.shape[1] in widths:
+                return rows
+    return numbers_in(path, lines_of(body), widths)
 
 
 def numbers_in(path: Path, lines: list[str], widths: tuple[int, ...]) -> F64:
