@@ -1,6 +1,7 @@
 import pytest
 
 from voxtide import VoxtideError
+from voxtide.readers.stamps import Stamps
 from voxtide.readers.table import read_table
 
 
@@ -42,9 +43,10 @@ def test_numbers_are_the_same_however_they_were_saved(tmp_path, text):
 )
 def test_bad_table_names_the_line_and_the_cause(tmp_path, text, message):
     with pytest.raises(VoxtideError, match=rf"t\.txt.*{message}"):
-        table(tmp_path, text)
+        table(tmp_path, text).numbers([0, -1])
 
 
 def test_epoch_times_keep_their_nanoseconds(tmp_path):
-    times_ns = table(tmp_path, "1700000000.000000001\n1.700000000123456789e9").times_ns(0)
+    cells = table(tmp_path, "1700000000.000000001\n1.700000000123456789e9").column(0)
+    times_ns = Stamps(cells, str).times_ns()
     assert times_ns.tolist() == [1_700_000_000_000_000_001, 1_700_000_000_123_456_789]

@@ -51,11 +51,13 @@ class LearnedBody:
 class LazyBody:
     """One LiDAR's view of the body, learned at first use. Safe to use from several threads.
 
-    It takes the (N, 4, 4) `world_from_sensor` of a log's scans, and a reader of scan i's points in
-    the sensor's frame.
+    It takes the (N, 4, 4) `world_from_sensor` of a log's scans (or what makes them), and a reader
+    of scan i's points in the sensor's frame.
     """
 
-    def __init__(self, world_from_sensor: F64, read_points: Callable[[int], F32]) -> None:
+    def __init__(
+        self, world_from_sensor: F64 | Callable[[], F64], read_points: Callable[[int], F32]
+    ) -> None:
         self._world_from_sensor, self._read_points = world_from_sensor, read_points
         self._lock = Lock()
         self._body: LearnedBody | None = None
@@ -64,7 +66,9 @@ class LazyBody:
         """Return which (N, 3) points, in the sensor's frame, came from the body."""
         with self._lock:
             if self._body is None:
-                self._body = learn_body(self._world_from_sensor, self._points_if_sound)
+                poses = self._world_from_sensor
+                poses = poses() if callable(poses) else poses
+                self._body = learn_body(poses, self._points_if_sound)
         return self._body.contains(points)
 
     def _points_if_sound(self, index: int) -> F32:

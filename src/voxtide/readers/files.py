@@ -6,6 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
+from voxtide.core.arrays import Array
 from voxtide.core.errors import VoxtideError
 
 _MAX_TEXT_BYTES = 256_000_000
@@ -34,6 +37,18 @@ def read_text(path: Path) -> str:
     if "\0" in text:
         raise VoxtideError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     return text
+
+
+def read_array(path: Path) -> Array:
+    """Return the numbers in a .npy file. Mapping it checks its header against its size."""
+    with reading(path):
+        try:
+            array = np.lib.format.open_memmap(path, mode="r")
+        except (ValueError, OverflowError):
+            array = None
+        if array is None or array.dtype.kind not in "biuf":
+            raise VoxtideError(f"{path} is cut or holds no plain numbers. Save it with numpy.save.")
+        return np.array(array)
 
 
 def find(folder: Path, name: str) -> Path | None:

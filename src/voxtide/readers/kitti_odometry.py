@@ -15,8 +15,9 @@ from voxtide.readers import files, semantic_kitti
 from voxtide.readers import kitti_rig as rig
 from voxtide.readers.clouds.bin_scan import read_bin, split_rows
 from voxtide.readers.source import Source
+from voxtide.readers.stamps import Stamps
 from voxtide.readers.table import Table, read_table
-from voxtide.readers.trajectory import DEFAULT_PERIOD_NS, poses_in, read_times
+from voxtide.readers.trajectory import DEFAULT_PERIOD_NS, poses_in, require_one_time
 
 LOOKS_FOR = "a KITTI odometry or SemanticKITTI sequence: velodyne/ and calib.txt"
 
@@ -80,7 +81,8 @@ class KittiOdometryLog(Log):
 
     def _read_times_ns(self, sequence: Path) -> I64:
         if path := files.find(sequence, "times.txt"):
-            return self._covering(read_times(path)).times_ns(0)
+            times = self._covering(require_one_time(read_table(path)))
+            return Stamps(times.column(0), times.where, "s").rising_ns()
         return np.arange(len(self._world_from_lidar), dtype=np.int64) * DEFAULT_PERIOD_NS
 
     def _covering(self, table: Table) -> Table:

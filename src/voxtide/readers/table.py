@@ -2,66 +2,81 @@
 
 import math
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 
-from voxtide.core.arrays import F64, I64
+from voxtide.core.arrays import F64
 from voxtide.core.errors import VoxtideError
 from voxtide.readers.files import read_text
 
 _SEPARATORS = str.maketrans(",;|\"'[]\N{MINUS SIGN}", "       -")
-_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|%|//")  # #N/A and #REF! are spreadsheet errors
-_LATEST_S = 9e9  # int64 nanoseconds end in the year 2262
+COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|%|//")  # #N/A and #REF! are spreadsheet errors
+_SPACE_IN_DATE = re.compile(r"(\d{4}[-/]\d\d[-/]\d\d) (?=\d\d:)")
+DATE_TIME = re.compile(
+    r"(?<![\d.])(20\d\d)[-_/]?([01]\d)[-_/]?([0-3]\d)[-_T ]{0,2}([0-2]\d)[-_:.]?([0-5]\d)[-_:.]?"
+    r"([0-5]\d)(?:[-_.:](\d{1,9})|((?:\d{3}){1,3}))?(?!\d)(Z|[+-]\d\d:\d\d)?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of finite numbers, all of one length, that remember their lines."""
+    """Rows of cells, all of one length, that remember their lines."""
 
     path: Path
-    values: F64
-    """(rows, columns)"""
     cells: list[list[str]]
-    """The same numbers as written, for those that a float64 would round."""
+    """As written, since a float64 would round a time in nanoseconds."""
     lines: list[int]
     header: list[str]
     """The columns' names in lower case, or nothing."""
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return len(self.cells[0])
+
+    @property
+    def values(self) -> F64:
+        """Every cell as a finite number: (rows, columns)."""
+        return self.numbers(range(self.width))
+
+    def numbers(self, columns: Sequence[int]) -> F64:
+        """Return some columns as finite numbers: (rows, len(columns))."""
+        rows = [[row[column] for column in columns] for row in self.cells]
+        with suppress(ValueError):
+            values = np.array(rows, np.float64)
+            if np.isfinite(values).all():
+                return values
+        return np.array([parse_numbers(row, self.where(i)) for i, row in enumerate(rows)])
+
+    def column(self, column: int) -> list[str]:
+        """Return a column as written."""
+        return [row[column] for row in self.cells]
 
     def where(self, row: int | np.integer) -> str:
         """Return the file and line of a row, for a message."""
         return f"{self.path}, line {self.lines[row]}"
 
-    def times_ns(self, column: int) -> I64:
-        """Return a column of seconds as exact nanoseconds, which must rise."""
-        for row in np.flatnonzero(np.abs(self.values[:, column]) > _LATEST_S):
-            raise VoxtideError(
-                f"{self.where(row)}: {self.cells[row][column]} is too large for a time in "
-                "seconds. Convert the times to seconds."
-            )
-        times_ns = np.array([round(Decimal(row[column]).scaleb(9)) for row in self.cells], np.int64)
-        for row in np.flatnonzero(times_ns[1:] <= times_ns[:-1]) + 1:
-            raise VoxtideError(
-                f"{self.where(row)}: the time {self.cells[row][column]} is not after "
-                f"{self.cells[row - 1][column]}. Give rising times, in the order of the scans."
-            )
-        return times_ns
 
+def read_table(path: Path, labelled: bool = False) -> Table:
+    """Read a file's numbers, passing over comments, empty rows and any titles above them.
 
-def read_table(path: Path) -> Table:
-    """Read a file's numbers, passing over comments, empty rows and any titles above them."""
+    If `labelled`, the first column may instead hold names or dates.
+    """
     cells: list[list[str]] = []
     lines: list[int] = []
-    values, titles = [], []
+    titles = []
     for line, text in enumerate(read_text(path).split("\n"), 1):
-        row = split_cells(text)
-        if not cells and 2 * sum(map(_is_number, row)) <= len(row) and not _is_garbled(row):
+        row = split_cells(_SPACE_IN_DATE.sub(r"\1T", text, count=1) if labelled else text)
+        if not cells and _is_title(row, labelled):
             titles.append(row or split_cells(text.lstrip("#%/ ")))
         elif row:
-            values.append(parse_numbers(row, f"{path}, line {line}"))
             if cells and len(row) != len(cells[0]):
+                parse_numbers(row[labelled:], f"{path}, line {line}")
                 raise VoxtideError(
                     f"{path}, line {line} has {len(row)} numbers but line {lines[0]} has "
                     f"{len(cells[0])}. Give the same columns on each line, with decimal points."
@@ -71,12 +86,12 @@ def read_table(path: Path) -> Table:
     if not cells:
         raise VoxtideError(f"{path} has no rows of numbers. Write them one record a line.")
     header = next((row for row in reversed(titles) if len(row) == len(cells[0])), [])
-    return Table(path, np.array(values), cells, lines, [name.lower() for name in header])
+    return Table(path, cells, lines, [name.lower() for name in header])
 
 
 def split_cells(text: str) -> list[str]:
     """Return the cells of one line, without its comment."""
-    text = _COMMENT.split(text, maxsplit=1)[0]
+    text = COMMENT.split(text, maxsplit=1)[0]
     if ";" in text.rstrip("; "):  # spreadsheets part cells so where the comma is the decimal mark
         text = text.replace(",", ".")
     return text.translate(_SEPARATORS).split()
@@ -90,11 +105,12 @@ def parse_numbers(cells: list[str], where: str) -> list[float]:
             return numbers
     except ValueError:
         pass
-    bad = next(cell for cell in cells if not (_is_number(cell) and math.isfinite(float(cell))))
+    bad = next(cell for cell in cells if not (is_number(cell) and math.isfinite(float(cell))))
     raise VoxtideError(f"{where}: {bad[:40]!r} is not a finite number. Correct or remove it.")
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
+    """Return whether a cell is a number, finite or not."""
     try:
         float(cell)
     except ValueError:
@@ -102,6 +118,9 @@ def _is_number(cell: str) -> bool:
     return True
 
 
-def _is_garbled(row: list[str]) -> bool:
-    """Return whether a row is a mistyped number such as `0.1s`, which is no title."""
-    return len(row) == 1 and re.match(r"-?\d+\.\d", row[0]) is not None
+def _is_title(row: list[str], labelled: bool) -> bool:
+    if len(row) == 1 and re.match(r"-?\d+\.\d", row[0]):  # a mistyped number, such as `0.1s`
+        return False
+    if labelled and 0 < len(row) <= 2 and re.search(r"\d", row[0]):  # a time, perhaps with a name
+        return not (is_number(row[-1]) or DATE_TIME.fullmatch(row[-1]))
+    return 2 * sum(map(is_number, row)) <= len(row)
