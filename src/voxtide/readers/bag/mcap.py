@@ -5,13 +5,13 @@ import struct
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
-from voxtide.readers.bag.storage import Channel, Chunk, ChunkCache, read_exactly, repairable
+from voxtide.readers.bag.chunks import Chunk, ChunkCache, read_exactly
+from voxtide.readers.bag.storage import Channel, repairable
 
 _REMEDY = "Copy it again, or repair it with `mcap recover IN -o OUT`."
 _MAGIC = b"\x89MCAP0\r\n"
@@ -25,7 +25,7 @@ class McapFile:
 
     def __init__(self, path: Path, cache: ChunkCache) -> None:
         self._path, self._cache = path, cache
-        self._chunks = [Chunk(0, 0, "")]
+        self._chunks = [Chunk(0, 0, 0, "")]
 
     def channels(self) -> list[Channel]:
         """Read the file's index, and the inside of those chunks that it leaves out."""
@@ -41,9 +41,7 @@ class McapFile:
             for number, chunk in enumerate(self._chunks[1:], 1):
                 if number not in index.indexed or not index.is_described():
                     stream = self._cache.seek(file, chunk, 0)
-                    start = stream.tell()
-                    size = len(stream.getvalue()) if isinstance(stream, BytesIO) else chunk.size
-                    index.add_records(stream, number, start, start + size)
+                    index.add_records(stream, number, stream.tell(), stream.tell() + chunk.size)
             return index.channels()
 
     def read(self, requests: Iterable[Sequence[int]]) -> Iterator[bytes]:
@@ -81,9 +79,9 @@ class _Index:
                     self._rows[channel].extend((received_ns, len(self._chunks) - 1, offset))
                 self.indexed.add(len(self._chunks) - 1)
             elif kind == _CHUNK and chunk == 0:
-                stream.seek(28, os.SEEK_CUR)  # two times, the unpacked size and a checksum
+                (unpacked,) = struct.unpack("<16xQ4x", stream.read(28))
                 compression, (length,) = _string(stream), struct.unpack("<Q", stream.read(8))
-                self._chunks.append(Chunk(stream.tell(), length, compression))
+                self._chunks.append(Chunk(stream.tell(), length, unpacked, compression))
             elif kind == _SCHEMA:
                 (schema,) = struct.unpack("<H", stream.read(2))
                 self._types[schema] = _string(stream)

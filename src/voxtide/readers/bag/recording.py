@@ -18,10 +18,11 @@ from voxtide.core.arrays import I64
 from voxtide.core.errors import VoxtideError
 from voxtide.readers import files
 from voxtide.readers.bag import messages
+from voxtide.readers.bag.chunks import MAX_BYTES, ChunkCache, zstd
 from voxtide.readers.bag.db3 import Db3File
 from voxtide.readers.bag.mcap import McapFile
 from voxtide.readers.bag.ros1 import Ros1File
-from voxtide.readers.bag.storage import MAX_BYTES, ChunkCache, Storage, decompress, repairable, zstd
+from voxtide.readers.bag.storage import Storage, repairable
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _BATCH = 10_000
@@ -100,11 +101,11 @@ class Recording:
     def _decode(self, topic: Topic, row: int, data: bytes, *, whole: bool) -> Any:
         try:
             if not topic.ros1 and data.startswith(_ZSTD_MAGIC):  # CDR starts with a zero
-                data = decompress(data, "zstd")
+                data = zstd.ZstdDecompressor().decompress(data, MAX_BYTES)
             if whole:
                 return messages.deserialise(data, topic.type, ros1=topic.ros1)
             return messages.peek_header(data, ros1=topic.ros1)
-        except (SerdeError, zstd.ZstdError, EOFError, *messages.MALFORMED):
+        except (SerdeError, zstd.ZstdError, *messages.MALFORMED):
             raise VoxtideError(
                 f"{self.name_of(topic, row)} is not a sound {topic.type}. Copy the bag again, or "
                 "filter that message out."

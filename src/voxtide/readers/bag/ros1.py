@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from rosbags.rosbag1.reader import Header, Reader, RecordType, read_uint32
 
-from voxtide.readers.bag.storage import Channel, Chunk, ChunkCache, read_exactly, repairable
+from voxtide.readers.bag.chunks import Chunk, ChunkCache, read_exactly
+from voxtide.readers.bag.storage import Channel, repairable
 
 _REMEDY = "Copy it again, or repair a copy with `rosbag reindex`."
 _ENTRY = np.dtype([("sec", "<u4"), ("nsec", "<u4"), ("offset", "<u4")])
@@ -25,9 +26,9 @@ class _Index(Reader):
 
     def read_chunk(self) -> Any:
         assert self.bio
-        compression = Header.read(self.bio, RecordType.CHUNK).get_string("compression")
-        size = read_uint32(self.bio)
-        self.places.append(Chunk(self.bio.tell(), size, compression.replace("none", "")))
+        header, size = Header.read(self.bio, RecordType.CHUNK), read_uint32(self.bio)
+        compression = header.get_string("compression").replace("none", "")
+        self.places.append(Chunk(self.bio.tell(), size, header.get_uint32("size"), compression))
         self.bio.seek(size, 1)
 
     def read_index_data(self, pos: int, indexes: Any) -> None:

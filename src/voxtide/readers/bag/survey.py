@@ -46,7 +46,10 @@ class Survey:
                 rows[topic, message.frame].append(row)
             else:
                 self._add_poses(topic, row, message)
-        keys = sorted(rows, key=lambda key: (key[0].name, key[1]))
+        # A node with nothing to report may send a blank message among its real ones.
+        framed = {topic for topic, frame in rows if frame}
+        keys = [key for key in rows if key[1] or key[0] not in framed]
+        keys.sort(key=lambda key: (key[0].name, key[1]))
         streams = [_stream(*key, stamps[key[0]], np.sort(rows[key])) for key in keys]
         self.clouds = [stream for stream in streams if stream.topic in clouds]
         self.images = [stream for stream in streams if stream.topic in images]
