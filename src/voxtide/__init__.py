@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from voxtide.core.log import Log as Log
     from voxtide.core.occupancy import Occupancy as Occupancy
     from voxtide.core.occupancy import State as State
+    from voxtide.core.options import ReadOptions as ReadOptions
     from voxtide.exports.columns import Band as Band
     from voxtide.exports.flatten import flatten as flatten
     from voxtide.exports.octomap import write_octomap as write_octomap
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from voxtide.exports.raster import Raster as Raster
     from voxtide.exports.ros_bag import write_mcap as write_mcap
     from voxtide.exports.ros_map import write_ros_map as write_ros_map
+    from voxtide.jobs.check import check_log as check_log
     from voxtide.jobs.convert import convert_output as convert_output
     from voxtide.jobs.demo import run_demo as run_demo
     from voxtide.jobs.map import map_log as map_log
@@ -47,11 +49,13 @@ _MODULES = {
     "Mapper": "mapping.mapper",
     "Occupancy": "core.occupancy",
     "Raster": "exports.raster",
+    "ReadOptions": "core.options",
     "State": "core.occupancy",
     "Sweep": "core.frame",
     "VoxtideError": "core.errors",
     "convert_output": "jobs.convert",
     "flatten": "exports.flatten",
+    "check_log": "jobs.check",
     "load_occupancy": "store.frames",
     "map_log": "jobs.map",
     "open_log": "readers",

@@ -4,6 +4,7 @@ import re
 
 from cyclopts import App, Parameter
 
+from voxtide.cli.check import check_command
 from voxtide.cli.convert import convert_command
 from voxtide.cli.demo import demo_command
 from voxtide.cli.map import map_command
@@ -30,7 +31,8 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-app.command(convert_command, name="convert")
 app.command(demo_command, name="demo")
 app.command(map_command, name="map")
+app.command(check_command, name="check")
 app.command(view_command, name="view")
+app.command(convert_command, name="convert")

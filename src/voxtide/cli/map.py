@@ -21,6 +21,7 @@ def map_command(
     out: Path,
     options: Annotated[MapOptions, Parameter(name="*")] = _MAP_DEFAULTS,
     read: ReadFlags = READ_DEFAULTS,
+    check: Annotated[bool, Parameter(negative_bool="no-")] = True,
     threads: int | None = None,
     overwrite: bool = False,
 ) -> None:
@@ -32,6 +33,8 @@ def map_command(
         A folder of scans, a ROS bag or MCAP, or a KITTI, nuScenes or Argoverse 2 log.
     out
         The output folder.
+    check
+        Check a sample of the frames first, and stop if the map would be wrong.
     threads
         Threads for the mapper. By default, one for each core.
     overwrite
@@ -46,6 +49,7 @@ def map_command(
             out,
             options,
             read=read,
+            check=check,
             threads=threads,
             overwrite=overwrite,
             progress=progress,

@@ -17,12 +17,13 @@ from voxtide.core.occupancy import Occupancy
 from voxtide.core.options import ReadOptions
 from voxtide.core.poses import transform
 from voxtide.jobs.ahead import ahead
+from voxtide.jobs.check import WORKED_OUT, require_sound
 from voxtide.jobs.options import MapOptions, to_record
 from voxtide.jobs.pages import stored_page
 from voxtide.jobs.progress import Progress, no_progress, reported, tell_nobody
 from voxtide.mapping.mapper import Counts, Mapper
-from voxtide.readers import default_grid, open_log
-from voxtide.store.layout import PAGE
+from voxtide.readers import default_grid, open_log, poses_text
+from voxtide.store.layout import PAGE, POSES
 from voxtide.store.meta import Meta
 from voxtide.store.reader import open_output
 from voxtide.store.writer import OutputWriter, write_output
@@ -42,6 +43,8 @@ class MapSummary:
     grid: GridSpec
     counts: Counts
     page: Path
+    poses: Path | None = None
+    """Where the poses were saved, if they are not the log's own."""
 
 
 def map_log(
@@ -50,6 +53,7 @@ def map_log(
     options: MapOptions = _DEFAULTS,
     *,
     read: ReadOptions = _READ_DEFAULTS,
+    check: bool = True,
     threads: int | None = None,
     overwrite: bool = False,
     progress: Progress = no_progress,
@@ -57,17 +61,23 @@ def map_log(
 ) -> MapSummary:
     """Map a log, or the path of one, into the output folder `out`.
 
-    `read` says how to open a path. `tell` is given each note and warning about the log.
+    `read` says how to open a path. `check` first refuses a log whose map would be wrong. `tell` is
+    given each note and warning about the log.
     """
     log_path = "" if isinstance(log, Log) else str(Path(log).expanduser().resolve())
     log = log if isinstance(log, Log) else open_log(Path(log), read)
     for note in log.notes:
         tell(f"note: {note}")
+    if check:
+        require_sound(log, tell)
     mapper, meta = prepare(log, options, threads)
     meta = replace(meta, log_path=log_path, read_options=to_record(read))
     with write_output(Path(out), meta, overwrite=overwrite) as writer:
         store_frames(map_frames(log, mapper, meta.grid), writer, progress)
-    return MapSummary(len(log), meta.grid, mapper.counts, Path(out) / PAGE)
+        if saves_poses := POSES in meta.files:
+            writer.attach(POSES, poses_text(log).encode())
+    poses = Path(out) / POSES if saves_poses else None
+    return MapSummary(len(log), meta.grid, mapper.counts, Path(out) / PAGE, poses)
 
 
 def prepare(log: Log, options: MapOptions, threads: int | None) -> tuple[Mapper, Meta]:
@@ -94,7 +104,7 @@ def prepare(log: Log, options: MapOptions, threads: int | None) -> tuple[Mapper,
         log_name=log.name,
         credit=log.credit,
         frame_count=len(log),
-        files=(PAGE,),
+        files=(PAGE, POSES) if log.pose_source in WORKED_OUT else (PAGE,),
     )
 
 

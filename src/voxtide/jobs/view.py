@@ -80,7 +80,7 @@ def _pictures(
     for number, occupancy in zip(output.numbers, ahead(output, 1), strict=True):
         yield picture(
             occupancy,
-            camera=find_camera(number, occupancy.timestamp_ns),
+            camera=find_camera(number, occupancy),
             title=f"{title}, frame {number}",
             credit=output.meta.credit,
             draft=draft,
