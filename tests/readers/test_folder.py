@@ -9,6 +9,7 @@ from voxtide.core.options import ReadOptions
 from voxtide.core.poses import make_pose
 from voxtide.readers import default_grid, open_log
 from voxtide.readers.folder import FolderLog
+from voxtide.readers.search import find_logs
 
 POSES = [make_pose((i, 2, 3), yaw_rad=0.3 * i, roll_rad=0.1) for i in range(3)]
 IDENTITY = "1 0 0 0 0 1 0 0 0 0 1 0\n"
@@ -288,6 +289,14 @@ def test_labels_and_a_stray_map_are_not_scans(folder):
     for name in ("map.pcd", "map_0.05.ply", "result.bin"):
         (folder / name).touch()
     np.testing.assert_array_equal(poses_of(folder), POSES)
+
+
+def test_saved_map_is_not_taken_for_a_log(folder):
+    (folder / "out" / "frames").mkdir(parents=True)
+    (folder / "poses.txt").rename(folder / "out" / "poses.txt")
+    (folder / "out" / "meta.json").write_text("{}")
+    np.savez(folder / "out" / "frames" / "000000.npz", state=np.zeros((2, 2, 2)))
+    assert [source.address for source in find_logs(folder, ReadOptions())] == [str(folder)]
 
 
 def test_scans_subfolder_opens_with_the_poses_above_it(write_folder, street):

@@ -22,7 +22,7 @@ def find(path: Path, options: ReadOptions) -> list[Source]:
         is_log = path.suffix.lower() in clouds.SUFFIXES or path.name.lower() == layout.RIG
         return [Source(str(path), partial(FolderLog, path, options))] if is_log else []
     is_described = layout.is_described(path)
-    if not (is_described or layout.has_scans(path)):
+    if not (is_described or layout.has_scans(path)) or layout.is_output(path):
         return []
     is_sure = layout.find_rig(path) or (is_described and layout.scan_groups(path))
     return [Source(str(path), partial(FolderLog, path, options), doubtful=not is_sure)]

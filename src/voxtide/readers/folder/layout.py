@@ -36,6 +36,12 @@ def has_scans(folder: Path) -> bool:
     return bool(files.files_of_type(folder, clouds.SUFFIXES))
 
 
+def is_output(folder: Path) -> bool:
+    """Return whether a folder is a saved map or its frames, whose .npz files are no scans."""
+    above = folder.parent if folder.name == "frames" else folder
+    return bool(files.find(above, "meta.json") and (above / "frames" / "000000.npz").exists())
+
+
 def root_of(folder: Path) -> Path:
     """Return the folder above, if this is only the subfolder that holds its log's scans."""
     above = folder.resolve().parent

@@ -164,6 +164,8 @@ _TABLES: dict[str, type[Struct]] = {
 def read_rig(path: Path) -> Rig:
     """Read a rig file, whose keys may be in any letter case."""
     text = read_text(path)
+    if not text.strip():
+        raise VoxtideError(f"{path} is empty. Describe the rig as in docs/rig.md, or remove it.")
     try:
         return msgspec.convert(_tidy(tomllib.loads(text), Rig, "the top of the file"), Rig)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
