@@ -1,7 +1,8 @@
 """Open a bag and read every cloud: ours, against rosbags with NumPy.
 
 The bag is the KITTI drive, five times over. The peer deserialises every message and decodes
-points and intensity. Ours also gives poses and marks the ego's body. Each is the best of three.
+points and intensity. "Clouds only" does that much with our reader. "Whole frames" is `open_log`,
+which also gives poses and learns and marks the ego's body. Each is the best of three.
 """
 
 from dataclasses import replace
@@ -15,6 +16,9 @@ import voxtide as vt
 from benchmarks.bag_writer import DATATYPES, write_frames
 from benchmarks.data import KITTI_DRIVE
 from benchmarks.measure import timed
+from voxtide.readers.bag.messages import CLOUD
+from voxtide.readers.bag.point_cloud import decode_cloud
+from voxtide.readers.bag.recording import Recording
 
 REPEATS = 5
 NAMES = {"bag": "ROS 1", "bag-lz4": "ROS 1, lz4", "db3": "ROS 2, SQLite"}
@@ -25,6 +29,13 @@ CODES = {number: code for code, number in DATATYPES.items()}
 def ours(path):
     for _ in vt.open_log(path):
         pass
+
+
+def our_clouds(path):
+    bag = Recording(path, [path] if path.is_file() else list(path.glob(f"{path.name}*")))
+    for topic in bag.of_type(CLOUD):
+        for row in range(len(topic)):
+            decode_cloud(bag.message(topic, row), topic.name)
 
 
 def peer(path):
@@ -50,14 +61,15 @@ def rows():
     for kind, name in NAMES.items():
         with TemporaryDirectory() as folder:
             path = write_frames(Path(folder), kind, repeated(frames))
-            open_s, ours_s, peer_s = (
-                min(timed(read, path) for _ in range(3)) for read in (vt.open_log, ours, peer)
+            open_s, ours_s, clouds_s, peer_s = (
+                min(timed(read, path) for _ in range(3))
+                for read in (vt.open_log, ours, our_clouds, peer)
             )
         yield {
             "Bag": name,
             "Clouds": REPEATS * len(frames),
             "Open (s)": f"{open_s:.3f}",
-            "Open and read (s)": f"{ours_s:.2f}",
+            "Whole frames (s)": f"{ours_s:.2f}",
+            "Clouds only (s)": f"{clouds_s:.2f}",
             "rosbags (s)": f"{peer_s:.2f}",
-            "Speed-up": f"{peer_s / ours_s:.2f}",
         }

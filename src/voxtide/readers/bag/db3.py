@@ -32,7 +32,7 @@ class Db3File:
             topics = database.execute("SELECT id, name, type FROM topics").fetchall()
             cursor = database.execute("SELECT topic_id, timestamp, id, 0 FROM messages")
             rows = np.fromiter(chain.from_iterable(cursor), np.int64).reshape(-1, 4)
-        return [Channel(name, kind, False, rows[rows[:, 0] == i, 1:]) for i, name, kind in topics]
+        return [Channel(str(n), str(t), False, rows[rows[:, 0] == i, 1:]) for i, n, t in topics]
 
     def read(self, requests: Iterable[Sequence[int]]) -> Iterator[bytes]:
         """Yield the start of each message."""

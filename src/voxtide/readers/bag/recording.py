@@ -51,7 +51,8 @@ class Recording:
 
     def __init__(self, path: Path, parts: list[Path]) -> None:
         self.path = path
-        if metadata := files.find(path, "metadata.yaml"):
+        metadata = files.find(path, "metadata.yaml")
+        if metadata and metadata.stat().st_size:  # a full disk leaves it empty
             parts = _listed_parts(metadata, parts)
         cache = ChunkCache()
         self._files = [_storage(self._unpacked(part), cache) for part in parts]

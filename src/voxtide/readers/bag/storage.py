@@ -53,7 +53,7 @@ def repairable(path: Path, remedy: str) -> Iterator[None]:
             yield
         except VoxtideError:
             raise
-        except (*_DAMAGE, LookupError, ValueError, OverflowError, OSError) as error:
+        except (*_DAMAGE, LookupError, TypeError, ValueError, OverflowError, OSError) as error:
             if isinstance(error, OSError) and error.errno:
                 raise
             cause = str(error).rstrip(".")
