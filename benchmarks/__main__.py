@@ -18,6 +18,7 @@ NAMES = (
     "exports",
     "devkits",
     "large_tables",
+    "long_folders",
     "bags",
 )
 
