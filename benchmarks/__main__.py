@@ -20,6 +20,7 @@ NAMES = (
     "large_tables",
     "long_folders",
     "bags",
+    "faults",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
