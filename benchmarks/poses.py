@@ -12,7 +12,7 @@ import voxtide as vt
 from benchmarks.data import DATA, KITTI_DRIVE
 from benchmarks.measure import alone
 from voxtide.core.poses import invert, transform
-from voxtide.odometry.level import Leveller
+from voxtide.odometry.level import ENOUGH_POINTS, Leveller
 from voxtide.readers.returns import points_ego
 
 LOGS = {
@@ -57,12 +57,13 @@ def measure(name, method):
     path, size_m = LOGS[name]
     frames = list(vt.open_log(path, poses="given"))
     scans, given = list(map(points_ego, frames)), np.array([f.world_from_ego for f in frames])
-    inputs, odometry = given.copy(), make(method)
+    used, inputs, odometry = scans, given.copy(), make(method)
     if method == "level":
+        used = [points_ego(frame, ENOUGH_POINTS) for frame in frames]
         inputs[:, 2, 3] = 0
     start = perf_counter()
     times_ns = [frame.timestamp_ns for frame in frames]
-    poses = np.array(list(map(odometry.step, scans, inputs, times_ns)))
+    poses = np.array(list(map(odometry.step, used, inputs, times_ns)))
     elapsed_s = perf_counter() - start
     ours, theirs = (np.linalg.inv(p[:-1]) @ p[1:] for p in (poses, given))
     errors_m = np.linalg.norm((ours - theirs)[:, :3, 3], axis=1)

@@ -10,6 +10,7 @@ from voxtide.core.arrays import F64, I64
 from voxtide.core.poses import make_pose, transform
 from voxtide.odometry.standing import columns_of
 
+ENOUGH_POINTS = 25_000  # of a sweep: more only cost time
 _CELL_M = 1.0
 _REACH_M = 25.0
 _SIDE = 2 * int(_REACH_M / _CELL_M) + 3

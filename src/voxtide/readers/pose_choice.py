@@ -6,12 +6,11 @@ from contextlib import suppress
 from voxtide.core.errors import VoxtideError
 from voxtide.core.extras import needs_extra
 from voxtide.core.log import Log
-from voxtide.odometry.level import Leveller
+from voxtide.odometry.level import ENOUGH_POINTS, Leveller
 from voxtide.odometry.planar import hides_slope
 from voxtide.readers.corrected import CorrectedLog, PoselessLog
 from voxtide.readers.returns import points_ego
 
-_LEVELLING_POINTS = 40_000
 _PROBES, _PROBE_APART_M = 8, 3.0
 _SAME_HEIGHT_M = 1e-6
 _NOTES = {
@@ -44,7 +43,7 @@ def with_poses(log: Log, choice: str) -> Log:
         corrected = CorrectedLog(log, Refiner())
         corrected.pose_source = "refined"
     elif choice == "auto" and (log.pose_source == "planar" or _is_planar_on_slope(log)):
-        corrected = CorrectedLog(log, Leveller(), _LEVELLING_POINTS)
+        corrected = CorrectedLog(log, Leveller(), ENOUGH_POINTS)
         corrected.pose_source = "levelled"
     else:
         return log
@@ -69,6 +68,6 @@ def _hides_slope_after(log: Log, start: int) -> bool:
     for index in sorted({min(start + ahead, len(log) - 1) for ahead in (2, 6, 18, 54)}):
         pose = log.ego_pose(index)
         if math.dist(pose[:2, 3], first.world_from_ego[:2, 3]) >= _PROBE_APART_M:
-            old, new = (points_ego(frame, _LEVELLING_POINTS) for frame in (first, log[index]))
+            old, new = (points_ego(frame, ENOUGH_POINTS) for frame in (first, log[index]))
             return hides_slope((old, new), (first.world_from_ego, pose))
     return False
