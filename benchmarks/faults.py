@@ -30,9 +30,11 @@ MAY_BE_HARMLESS = ("transposed-rotations", "mirrored", "misplaced-extrinsic", "c
 def drive_of(path):
     sweeps = [frame.sweeps[0] for frame in vt.open_log(path)]
     times_ns = np.array([sweep.timestamp_ns for sweep in sweeps])
+    poses = np.array([sweep.world_from_sensor for sweep in sweeps])
+    poses[:, :3, 3] -= poses[0, :3, 3]  # far from the origin, the reader mends world-frame scans
     return Drive(
         [sweep.points[~sweep.on_body] for sweep in sweeps],
-        np.array([sweep.world_from_sensor for sweep in sweeps]),
+        poses,
         (times_ns - times_ns[0]) / 1e9,
     )
 

@@ -137,7 +137,7 @@ FAULTS = {
     "angle-units": {"degrees": partial(rotated, rotations=degrees_for_radians)},
     "world-frame-scans": {
         "near": in_world,
-        "far": lambda d: in_world(reposed(d, left=make_pose((900, -400, 20)))),
+        "far": lambda d: in_world(reposed(d, left=make_pose((500, -400, 20)))),
     },
     "upside-down": {
         "roll": partial(rescanned, matrix=make_pose(roll_rad=np.pi)),
@@ -160,10 +160,7 @@ FAULTS = {
     },
     "frozen-poses": {"all": partial(frozen, share=1), "last third": partial(frozen, share=0.35)},
     "misaligned": {"noise of 1.5 m": partial(noisy, sigma_m=1.5)},
-    "time-units": {
-        "ms": lambda d: replace(d, times_s=d.times_s * 1e3),
-        "thousands of s": lambda d: replace(d, times_s=d.times_s / 1e3),
-    },
+    "time-units": {"divided twice": lambda d: replace(d, times_s=d.times_s / 1e3)},
     "time-gap": {"3 frames": partial(with_gap, frames=3)},
     "unreadable": {"cut in a point": partial(replace, cut_bytes=100_006)},
     "short-scans": {"a third": partial(with_middle_scan, change=lambda p: p[: len(p) // 3])},

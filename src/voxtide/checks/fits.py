@@ -57,7 +57,7 @@ def _clock_offsets(stretch: Stretch) -> Iterator[Reading]:
         )
         change = "Subtract {:.2g} s from" if halves > 0 else "Add {:.2g} s to"
         remedy = f"{change.format(offset_s)} the poses' times, or pair each scan with its own pose."
-        yield Reading(Mistake("clock-offset", cause, remedy), poses, is_fitted=True)
+        yield Reading(Mistake("clock-offset", cause, remedy), poses, is_fitted=True, shift=frames)
 
 
 def _turn(given: F64, measured: F64, up: F64) -> F64:

@@ -1,6 +1,7 @@
 """Single steps where the poses leap or stall and the scans do not."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 from itertools import pairwise
 
 import numpy as np
@@ -20,8 +21,9 @@ _IMPOSSIBLE_M = 100.0
 
 def jump_faults(log: Log, poses: dict[int, F64], limit: int) -> Iterator[Fault]:
     """Yield what the scans confirm of the `limit` most abrupt changes in the ego's motion."""
+    read = cache(partial(views_at, log))
     for before, after in _abrupt_steps(poses, limit):
-        first, second = views_at(log, before), views_at(log, after)
+        first, second = read(before), read(after)
         for sensor in sorted(first.keys() & second.keys())[:1]:
             a, b = first[sensor].scan, second[sensor].scan
             if not is_suspect(a, b):
@@ -56,7 +58,7 @@ def _abrupt_steps(poses: dict[int, F64], limit: int) -> list[tuple[int, int]]:
     change_m += _LEVER_M * np.linalg.norm(changes[:, :3, :3], axis=(1, 2)) / np.sqrt(2)
     worst = np.argsort(-change_m, kind="stable")[:limit]
     usual_m = np.quantile(change_m, 0.5, method="lower")
-    abrupt = worst[change_m[worst] > 0.25 + 4 * usual_m]
+    abrupt = worst[change_m[worst] > 0.25 + 2 * usual_m]
     return sorted({steps[k] for i in abrupt for k in (i, i + 1)})
 
 

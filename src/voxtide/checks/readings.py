@@ -26,6 +26,8 @@ class Reading:
     poses: Poses
     is_fitted: bool = False
     """It has free numbers, so it explains a little of anything."""
+    shift: float = 0.0
+    """By how many frames it moves the poses in time."""
 
 
 INVERTED = Mistake(

@@ -36,7 +36,9 @@ def size_faults(scans: Sequence[Scan], step: float) -> list[Fault]:
 
 
 def _too_large(scan: Scan, spread: float, reach: float, step: float) -> Fault:
-    is_mm = spread > 2000 or reach > 15_000 or (spread > 1000 and reach < 5 * spread)
+    if_cm = Scan(scan.points / 100, scan.world_from_sensor, scan.timestamp_ns)
+    fits_cm = if_cm.is_telling and if_cm.plane.distance_m < 5
+    is_mm = spread > 3000 or reach > 25_000 or (spread > 1000 and not fits_cm)
     unit, per_metre = ("millimetres", 1000) if is_mm else ("centimetres", 100)
     what = "the scans and the poses" if step > max(15, 0.02 * per_metre) else "the scans"
     evidence = (
@@ -44,6 +46,5 @@ def _too_large(scan: Scan, spread: float, reach: float, step: float) -> Fault:
         f"move {step:,.2f} units a frame."
     )
     mistake = Mistake("scan-units", f"{what} are in {unit}, not metres", f"Divide by {per_metre}.")
-    shrunk = Scan(scan.points / per_metre, scan.world_from_sensor, scan.timestamp_ns)
     # A survey from the air is as large, but shrinks to nothing like a place.
-    return mistake.fault(evidence, is_mm or shrunk.is_telling)
+    return mistake.fault(evidence, is_mm or if_cm.is_telling)
