@@ -22,7 +22,8 @@ class Body:
         """Return which of (N, 3) points lie in the box."""
         inside = np.ones(len(points), np.bool_)
         for column, lower, upper in zip(points.T, self.lower_m, self.upper_m, strict=True):
-            inside &= (column >= lower) & (column <= upper)
+            packed = np.ascontiguousarray(column)  # compares several times faster
+            inside &= (packed >= lower) & (packed <= upper)
         return inside
 
 

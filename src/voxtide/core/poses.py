@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from voxtide.core.arrays import F64, Array, Bool
 from voxtide.core.errors import VoxtideError
 
+_BLOCK = 4096  # points; a block stays in the cache, and is too small to wake BLAS's threads
 _ROTATION_TOLERANCE = 5e-3  # admits a rotation printed to three decimals
 
 
@@ -120,8 +121,11 @@ def invert(target_from_source: F64) -> F64:
 
 def transform(target_from_source: F64, points: Array) -> F64:
     """Return (N, 3) source-frame points in the target frame, as float64."""
+    rows = np.asarray(points).reshape(-1, 3)
+    moved, block = np.empty(rows.shape), np.ones((4, min(len(rows), _BLOCK)))
     with np.errstate(invalid="ignore"):  # infinite returns are legal, and become NaN
-        moved = np.asarray(points, np.float64) @ target_from_source[:3, :3].T
-    for axis in range(3):  # several times faster than broadcasting over rows of three
-        moved[..., axis] += target_from_source[axis, 3]
-    return moved
+        for start in range(0, len(rows), _BLOCK):
+            part = rows[start : start + _BLOCK]
+            block[:3, : len(part)] = part.T
+            np.matmul(block.T[: len(part)], target_from_source[:3].T, out=moved[start:][:_BLOCK])
+    return moved.reshape(np.shape(points))

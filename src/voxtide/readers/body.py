@@ -9,12 +9,14 @@ that the sensor drives through or is not there when its place in the world is se
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from threading import Lock
 
 import numpy as np
 
 from voxtide.core.arrays import F32, F64, I64, Array, Bool
 from voxtide.core.errors import VoxtideError
+from voxtide.core.frame import Body
 from voxtide.core.grid import GridSpec
 from voxtide.core.poses import invert, transform
 from voxtide.ground import GroundPlane, fit_ground_plane
@@ -37,11 +39,22 @@ class LearnedBody:
     cells: Bool
     road: GroundPlane | None = None
 
+    @cached_property
+    def _box(self) -> Body | None:
+        """A box around the cells, which rules out most points cheaply."""
+        centres_m = _NEAR.centres_m(np.argwhere(self.cells))
+        if not len(centres_m):
+            return None
+        lower_m, upper_m = centres_m.min(axis=0) - _CELL_M, centres_m.max(axis=0) + _CELL_M
+        return Body(tuple(lower_m.tolist()), tuple(upper_m.tolist()))
+
     def contains(self, points: Array) -> Bool:
         """Return which (N, 3) points, in the sensor's frame, came from the body."""
         on_body = np.zeros(len(points), np.bool_)
-        if self.cells.any():
-            rows, cells = _locate(_NEAR, points)
+        if self._box is not None:
+            rows = np.flatnonzero(self._box.contains(points))
+            inside, cells = _locate(_NEAR, points[rows])
+            rows = rows[inside]
             on_body[rows] = self.cells.ravel()[cells]
             if self.road is not None:  # a cell at the body's foot may hold road too
                 on_body[rows] &= self.road.height_m(points[rows]) > _ROAD_CLEARANCE_M / 2
@@ -202,7 +215,7 @@ def _absent_from_world(seen: list[tuple[_Scan, F32]], scans: list[_Scan]) -> boo
 
 def _locate(grid: GridSpec, points: Array) -> tuple[I64, I64]:
     """Return the rows of the real returns in a grid centred on the sensor, and their flat cells."""
-    x, y, z = np.abs(points).T
+    x, y, z = (np.abs(column) for column in points.T)
     size_m = np.maximum(np.maximum(x, y), z)
     rows = np.flatnonzero((size_m > 0) & (size_m < grid.upper_m[0]))
     cells, inside = grid.locate(points[rows])

@@ -4,12 +4,10 @@ from itertools import islice
 
 import numpy as np
 
-from voxtide.core.arrays import F64
-from voxtide.core.frame import Frame
 from voxtide.core.grid import GridSpec
 from voxtide.core.log import Log
-from voxtide.core.poses import invert, transform
 from voxtide.ground import estimate_ground_z
+from voxtide.readers.returns import points_ego
 
 _SCANS = 3
 _MAX_FRAMES = 100
@@ -24,22 +22,8 @@ def default_grid(
     """
     ground_z_m = log.ground_z_m
     if ground_z_m is None:
-        scans = islice(filter(len, map(_points_ego, log[:_MAX_FRAMES])), _SCANS)
+        scans = islice(filter(len, map(points_ego, log[:_MAX_FRAMES])), _SCANS)
         ground_z_m = estimate_ground_z(np.concatenate([np.empty((0, 3)), *scans]))
     if ground_z_m is None:
         ground_z_m = 1.0 - height_m / 2
     return GridSpec.around_ego(voxel_size_m, round(ground_z_m, 2), half_width_m, height_m)
-
-
-def _points_ego(frame: Frame) -> F64:
-    """Return a frame's real returns from the world, in the ego frame."""
-    ego_from_world, parts = invert(frame.world_from_ego), [np.empty((0, 3))]
-    for sweep in frame.sweeps:
-        x, y, z = np.abs(sweep.points).T
-        size_m = np.maximum(np.maximum(x, y), z)
-        real = (size_m > 0) & (size_m < np.inf)
-        if sweep.on_body is not None:
-            real &= ~sweep.on_body
-        points = sweep.points.compress(real, axis=0)
-        parts.append(transform(ego_from_world @ sweep.world_from_sensor, points))
-    return np.concatenate(parts)

@@ -60,6 +60,9 @@ class KittiOdometryLog(Log):
     def __len__(self) -> int:
         return len(self._numbers)
 
+    def ego_pose(self, index: int) -> F64:
+        return np.array(self._world_from_lidar[self._numbers[index]])
+
     def _read(self, index: int) -> Frame:
         number = self._numbers[index]
         pose, timestamp_ns = self._world_from_lidar[number].copy(), int(self._times_ns[number])

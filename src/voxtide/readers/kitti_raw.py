@@ -54,6 +54,9 @@ class KittiRawLog(Log):
     def __len__(self) -> int:
         return len(self._numbers)
 
+    def ego_pose(self, index: int) -> F64:
+        return Oxts.read(self._records[self._numbers[index]]).world_from_imu(self._origin)
+
     def _read(self, index: int) -> Frame:
         number, timestamp_ns = self._numbers[index], self._times_ns[index]
         record = Oxts.read(self._records[number])

@@ -15,7 +15,7 @@ def points_ego(frame: Frame, max_points: int | None = None) -> F64:
     for sweep in frame.sweeps:
         stride = 1 if max_points is None else len(sweep.points) // max_points + 1
         points = sweep.points[:: stride | 1]  # odd, so that interleaved rings all take part
-        x, y, z = np.abs(points).T
+        x, y, z = (np.abs(column) for column in points.T)
         size_m = np.maximum(np.maximum(x, y), z)
         real = (size_m > 0) & (size_m < _FARTHEST_M)
         if sweep.on_body is not None:

@@ -62,6 +62,9 @@ class Argoverse2Log(Log):
     def __len__(self) -> int:
         return len(self._scans)
 
+    def ego_pose(self, index: int) -> F64:
+        return self._pose(self._scans[index][0])
+
     def _read(self, index: int) -> Frame:
         time_ns, path = self._scans[index]
         world_from_ego = self._pose(time_ns)

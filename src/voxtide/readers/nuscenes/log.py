@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from voxtide.core.arrays import F64
 from voxtide.core.classes import OCC3D_CLASSES
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Body, Camera, Frame, Sweep
@@ -45,6 +46,9 @@ class NuScenesLog(Log):
 
     def __len__(self) -> int:
         return len(self._scans)
+
+    def ego_pose(self, index: int) -> F64:
+        return self._scans[index].world_from_ego.copy()
 
     def _read(self, index: int) -> Frame:
         scan = self._scans[index]
