@@ -48,4 +48,4 @@ def _in_path(scan: Scan, heading: F64) -> F64:
     near = scan.near.compress(np.einsum("ij,ij->i", scan.near, scan.near) < _REACH_M**2, axis=0)
     height_m, aside_m = scan.plane.height_m(near), near @ np.cross(scan.plane.normal, heading)
     is_low = (height_m > 0.3) & (height_m < scan.plane.distance_m + 0.3)
-    return near[is_low & (np.abs(aside_m) < _HALF_WIDTH_M)]
+    return near.compress(is_low & (np.abs(aside_m) < _HALF_WIDTH_M), axis=0)

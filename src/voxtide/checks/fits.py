@@ -26,7 +26,10 @@ def fitted_readings(stretch: Stretch, matches: Sequence[Match]) -> Iterator[Read
         cause = (
             f"the poses' scale is wrong: they move {said_m / true_m:.3g} times as far as the scans"
         )
-        mistake = Mistake("pose-units", cause, "Give positions in metres.")
+        remedy = "Give positions in metres."
+        if abs(said_m / true_m - 1) < 0.2:
+            remedy = "Check the odometry's calibration, and for a clock offset while speed changes."
+        mistake = Mistake("pose-units", cause, remedy)
         fix = partial(readings.scaled, factor=true_m / said_m)
         yield Reading(mistake, readings.reposed(stretch, fix), is_fitted=True)
     up = matches[0].first.plane.normal

@@ -23,7 +23,7 @@ def motion_faults(stretch: Stretch) -> list[Fault]:
     scans = list(stretch.keys)
     if not scans:
         return []
-    overturned = np.mean([is_overturned(scan) for scan in scans]) > 0.6
+    overturned = sum(map(is_overturned, scans)) > 0.6 * len(scans)
     matches = match_along(scans)
     if faults := stillness_faults(matches):
         return faults

@@ -95,7 +95,7 @@ class Scan:
     def structure(self) -> F64:
         """The thinned points that are clear of the ground, which is less flat further out."""
         clearance_m = 0.25 + 0.02 * np.linalg.norm(self.thinned, axis=1)
-        return self.thinned[np.abs(self.plane.height_m(self.thinned)) > clearance_m]
+        return self.thinned.compress(np.abs(self.plane.height_m(self.thinned)) > clearance_m, 0)
 
     @property
     def probes(self) -> F64:
@@ -137,4 +137,4 @@ def slots(points: F64, cell_m: float) -> I64:
 def one_per_cell(points: F64, cell_m: float) -> F64:
     """Return one of the (N, 3) points in each cell, in a shuffled order."""
     rows = np.unique(slots(points, cell_m), return_index=True)[1]
-    return points[np.random.default_rng(0).permutation(rows)]
+    return points.take(np.random.default_rng(0).permutation(rows), axis=0)

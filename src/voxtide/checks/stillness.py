@@ -44,6 +44,6 @@ def stillness_faults(matches: Sequence[Match]) -> list[Fault]:
         f"{np.linalg.norm(travel_m):,.1f} m."
     )
     better = [m.misplacement_m(np.eye(4)) < 0.3 * m.misplacement_m(m.given) for m in matches]
-    if np.mean(better) > 0.5 and drift_m @ travel_m > max(0.25 * travel_m @ travel_m, 0.2):
+    if np.mean(better) > 0.5 and drift_m @ travel_m > 0.25 * travel_m @ travel_m + 0.1:
         return [WORLD_FRAME.fault(evidence, True)]
     return [_STILL.fault(evidence, False)] if np.mean(list(map(sticks, matches))) > 0.5 else []

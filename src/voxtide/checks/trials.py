@@ -31,7 +31,7 @@ class Trial:
     def explains(self) -> bool:
         """Whether it takes away most of a misplacement that is worth telling of."""
         before_m, after_m = self.before_m, self.after_m
-        if self.reading.shift >= 1 and after_m < min(0.12, 0.65 * before_m, before_m - 0.025):
+        if self.reading.shift >= 1 and after_m < min(0.12, 0.65 * before_m, before_m - 0.05):
             return True  # even a large clock offset shows only in changes of speed and turn
         return before_m > _WARNING_M and after_m < min(
             _LEFT_OVER * before_m, 0.3 + 0.1 * before_m, 1

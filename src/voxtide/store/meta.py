@@ -24,14 +24,14 @@ class Meta:
     log_name: str = ""
     log_path: str = ""
     """Absolute; empty for a log that lived only in memory."""
-    read_options: dict[str, Any] = field(default_factory=dict)
-    """The fields of `ReadOptions` that were not left at their defaults."""
     credit: str = ""
     frame_count: int = 0
     """How many frames the run set out to write."""
     finished: bool = True
     files: tuple[str, ...] = ()
     """The names of what else the run writes beside `meta.json`."""
+    read_options: dict[str, Any] = field(default_factory=dict)
+    """The fields of `ReadOptions` that were not left at their defaults."""
 
 
 def write_meta(meta: Meta, path: Path) -> None:
