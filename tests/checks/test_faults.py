@@ -131,9 +131,13 @@ def test_a_flaw_in_one_frame_is_named(kind, severity):
 
 
 def test_milliseconds_that_a_reader_took_for_seconds_are_named():
-    (fault,) = vt.check_log(Memory(replace(bend(), times_s=bend().times_s * 1e3))).faults
+    (fault,) = vt.check_log(Memory(replace(bend(), times_s=np.arange(10) * 100.0))).faults
     assert fault.severity == "error"
     assert "milliseconds" in fault.cause
+
+
+def test_scans_taken_half_a_minute_apart_stop_nothing():
+    assert kinds(Memory(replace(bend(), times_s=np.arange(10) * 30.0))) == {"time-units": "warning"}
 
 
 def test_a_body_that_the_reader_left_in_is_an_error():

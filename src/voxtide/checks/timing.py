@@ -7,6 +7,7 @@ import numpy as np
 from voxtide.checks.fault import Fault, Mistake, frames_named
 
 _GAP_PERIODS = 2.5
+_USUAL_RATES_HZ = (2, 5, 10, 20)
 _UNITS = (("milliseconds", 1e3), ("microseconds", 1e6), ("nanoseconds", 1e9))
 
 
@@ -17,7 +18,9 @@ def unit_faults(period_s: float, is_drive: bool) -> Iterator[Fault]:
         if 0.02 <= period_s / per_second <= 2:
             cause = f"the times are in the wrong unit: {unit}, not seconds"
             remedy = f"Divide them by {per_second:,.0f}."
-            yield Mistake("time-units", cause, remedy).fault(evidence, is_drive)
+            # Scans from a tripod can be minutes apart, though hardly at a LiDAR's own rate.
+            is_usual = any(abs(period_s / per_second * hz - 1) < 0.05 for hz in _USUAL_RATES_HZ)
+            yield Mistake("time-units", cause, remedy).fault(evidence, is_drive and is_usual)
     if 0 < period_s < 2e-3:
         cause = "the times are in the wrong unit: they run far too slowly"
         yield Mistake("time-units", cause, "Give them in seconds.").fault(evidence, is_drive)
