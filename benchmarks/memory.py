@@ -49,7 +49,7 @@ def growth_mb(mapper):
 
 def peak_mb(frames):
     with TemporaryDirectory() as folder:
-        vt.map_log(Laps(frames), folder)
+        vt.map_log(Laps(frames), folder, check=False)
     return status_mb("VmHWM")
 
 

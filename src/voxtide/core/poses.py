@@ -91,7 +91,7 @@ def quaternion_of(pose: F64) -> F64:
         (h - f, c - g, d - b, 1 + a + e + i),
     ]
     row = products[max(range(4), key=lambda k: products[k][k])]
-    return np.array(row) / math.copysign(math.hypot(*row), row[3])
+    return np.asarray(np.divide(row, math.copysign(math.hypot(*row), row[3])))
 
 
 def interpolate(start: F64, end: F64, share: float) -> F64:

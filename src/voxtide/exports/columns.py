@@ -76,4 +76,4 @@ def _over_road(occupancy: Occupancy, terrain: Terrain, band: Band) -> tuple[Bool
     open_air = (free & (layers + 1 > bottom + _TOUCH) & (layers < top + 1)).any(axis=2)
     clear = (seen | ~in_band).all(axis=2) & open_air & (paved | (bottom[..., 0] > -_TOUCH))
     drops = (mask(sunken) | (free & (layers < level(-DROP_M)))).any(axis=2) & ~paved
-    return clear & ~drops, blocked
+    return clear & ~drops, np.asarray(blocked)

@@ -39,6 +39,8 @@ def read_npz(path: Path) -> dict[str, Array]:
     arrays = _read_archive(path)
     if {"x", "y", "z"} <= arrays.keys():
         return arrays
+    if any(arrays[name].ndim == 3 for name in arrays.keys() & {"semantics", "state"}):
+        raise VoxtideError(f"{path} holds a voxel grid, not a scan. Give a sensor log.")
     clouds = {name: columns for name, array in arrays.items() if (columns := _columns(array))}
     names = (
         [name for name in clouds if name in _OBVIOUS]

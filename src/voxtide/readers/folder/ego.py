@@ -27,6 +27,7 @@ class EgoPath:
 
     times_ns: I64
     trajectory: Trajectory | None
+    notes: tuple[str, ...] = ()
 
     def covers(self, time_ns: int) -> bool:
         """Return whether there is a pose at a time. Only a moment past the ends may lack one."""
@@ -57,10 +58,16 @@ def read_ego_path(place: Path | None, scans: Sequence[Path], times_ns: I64 | Non
     ):
         return EgoPath(times_ns, Trajectory(pose_times_ns, given.poses, str(place)))
     rows = counted or named or _in_order(given, scans, pose_times_ns is not None)
+    notes: tuple[str, ...] = ()
+    if times_ns is not None and pose_times_ns is not None and not named:
+        notes = (
+            f"There is a clock offset of {(pose_times_ns[0] - times_ns[0]) / 1e9:.3f} s between "
+            f"{place.name} and the scans' times, so poses were paired with scans line by line.",
+        )
     if times_ns is None and pose_times_ns is not None and given.stamps:
         times_ns = given.stamps.rising_ns()[rows]
     times_ns = _or_ten_hertz(times_ns, scans)
-    return EgoPath(times_ns, Trajectory(times_ns, given.poses[rows], str(place)))
+    return EgoPath(times_ns, Trajectory(times_ns, given.poses[rows], str(place)), notes)
 
 
 def _or_ten_hertz(times_ns: I64 | None, scans: Sequence[Path]) -> I64:

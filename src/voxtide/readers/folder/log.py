@@ -40,6 +40,7 @@ class FolderLog(Log):
         scans = [[lone_scan]] if lone_scan else list(map(self._scans_of, rig.lidar))
         poses, times = (None, None) if lone_scan else self._poses_and_times(scans[0])
         self._ego = read_ego_path(poses, scans[0], file_times_ns(scans[0], times))
+        self.notes += self._ego.notes
         self._timeline = Timeline(scans[0], self._ego.times_ns)
         if poses is None:
             self._declare_no_poses()
@@ -100,7 +101,8 @@ class FolderLog(Log):
             names = ", ".join(path.name for path, _ in left[:3]) + ", ..." * (len(left) > 3)
             self.notes += (
                 f"Left out {len(left)} of the files in {left[0][0].parent}, taken before the "
-                f"first pose or after the last: {names}.",
+                f"first pose or after the last: {names}. If both were recorded together, that "
+                "is a clock offset.",
             )
         return kept
 
