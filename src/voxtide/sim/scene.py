@@ -1,6 +1,7 @@
 """A simulated world: what sensors cast their rays at, and what truth is made from."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,3 +70,7 @@ class Scene:
     actors: tuple[Actor, ...]
     ego: Motion
     dust: tuple[Dust, ...] = ()
+    subjects: Mapping[str, int] = field(default_factory=dict)
+    """The instance that plays each role in a named scene."""
+    places_m: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)
+    """Where on the ground each role starts, in the world frame. A pothole has only this."""
