@@ -8,9 +8,9 @@ import pytest
 
 import voxtide as vt
 from benchmarks.seeded import FAULTS, Drive, noisy, reposed, rescanned
+from tests.solids import Cuboid
 from voxtide.core.poses import make_pose
 from voxtide.jobs.check import require_sound
-from voxtide.sim.shapes import Cuboid
 
 ROAD = Cuboid((-200, 200), (-200, 200), (-1, 0))
 CORRIDOR = (ROAD, Cuboid((-200, 200), (6, 7), (0, 5)), Cuboid((-200, 200), (-7, -6), (0, 5)))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 import voxtide as vt
-from voxtide.sim.shapes import Cuboid
+from tests.solids import Cuboid
 
 UNOBSERVED, FREE, OCCUPIED = vt.State.UNOBSERVED, vt.State.FREE, vt.State.OCCUPIED
 PERIOD_NS = 100_000_000

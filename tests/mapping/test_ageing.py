@@ -5,7 +5,7 @@ import pytest
 
 import voxtide as vt
 from tests.mapping.scenes import ALL_ROUND, DENSE, FREE, OCCUPIED, ROAD, UNOBSERVED
-from voxtide.sim.shapes import Cuboid
+from tests.solids import Cuboid
 
 SENSOR, AIR, POST = (0.1, 0.1, 1.1), (5.1, 0.1, 1.1), (10.1, 0.1, 1.1)
 START_NS = 1_700_000_000_123_456_789

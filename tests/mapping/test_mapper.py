@@ -10,13 +10,13 @@ import pytest
 
 import voxtide as vt
 from tests.mapping.scenes import ALL_ROUND, FREE, OCCUPIED, PERIOD_NS, ROAD, UNOBSERVED
+from tests.solids import Cuboid
 from voxtide.core import memory
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Frame, Sweep
 from voxtide.core.poses import make_pose
 from voxtide.kernels.window import to_window
 from voxtide.mapping.mapper import Counts
-from voxtide.sim.shapes import Cuboid
 
 GRID = vt.GridSpec((-12, -9, -1), 0.25, (110, 70, 20))
 SENSOR = (0.1, 0.1, 1.1)

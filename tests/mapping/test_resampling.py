@@ -19,9 +19,9 @@ from tests.mapping.scenes import (
     room,
     voxels_of,
 )
+from tests.solids import Cuboid
 from voxtide.core.frame import Frame, Sweep
 from voxtide.core.poses import invert, make_pose, pad_poses, transform
-from voxtide.sim.shapes import Cuboid
 
 SIZE_M = 0.2
 SENSOR = (0.3, -0.2, 0.1)

@@ -23,8 +23,8 @@ from tests.mapping.scenes import (
     voxels_of,
     within,
 )
+from tests.solids import Cuboid, Cylinder
 from voxtide.core.poses import make_pose
-from voxtide.sim.shapes import Cuboid, Cylinder
 
 SENSOR = (0.07, 0.03, 1.8)
 WALL = Cuboid((16.1, 17), (-30, 30), (-9, 9))
