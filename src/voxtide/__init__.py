@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from voxtide.jobs.view import view_output as view_output
     from voxtide.mapping.mapper import Mapper as Mapper
     from voxtide.readers import open_log as open_log
+    from voxtide.sim.log import simulate as simulate
+    from voxtide.sim.options import SimOptions as SimOptions
     from voxtide.store.frames import load_occupancy as load_occupancy
     from voxtide.store.frames import save_occupancy as save_occupancy
     from voxtide.store.reader import open_output as open_output
@@ -50,6 +52,7 @@ _MODULES = {
     "Occupancy": "core.occupancy",
     "Raster": "exports.raster",
     "ReadOptions": "core.options",
+    "SimOptions": "sim.options",
     "State": "core.occupancy",
     "Sweep": "core.frame",
     "VoxtideError": "core.errors",
@@ -62,6 +65,7 @@ _MODULES = {
     "open_output": "store.reader",
     "run_demo": "jobs.demo",
     "save_occupancy": "store.frames",
+    "simulate": "sim.log",
     "view_output": "jobs.view",
     "write_mcap": "exports.ros_bag",
     "write_octomap": "exports.octomap",
