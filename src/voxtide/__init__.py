@@ -30,10 +30,12 @@ if TYPE_CHECKING:
     from voxtide.jobs.demo import run_demo as run_demo
     from voxtide.jobs.map import map_log as map_log
     from voxtide.jobs.options import MapOptions as MapOptions
+    from voxtide.jobs.simulate import simulate_to as simulate_to
     from voxtide.jobs.view import view_output as view_output
     from voxtide.mapping.mapper import Mapper as Mapper
     from voxtide.readers import open_log as open_log
     from voxtide.sim.log import simulate as simulate
+    from voxtide.sim.loop import ClosedLoop as ClosedLoop
     from voxtide.sim.options import SimOptions as SimOptions
     from voxtide.store.frames import load_occupancy as load_occupancy
     from voxtide.store.frames import save_occupancy as save_occupancy
@@ -44,6 +46,7 @@ _MODULES = {
     "Body": "core.frame",
     "Box": "core.frame",
     "Camera": "core.frame",
+    "ClosedLoop": "sim.loop",
     "Frame": "core.frame",
     "GridSpec": "core.grid",
     "Log": "core.log",
@@ -66,6 +69,7 @@ _MODULES = {
     "run_demo": "jobs.demo",
     "save_occupancy": "store.frames",
     "simulate": "sim.log",
+    "simulate_to": "jobs.simulate",
     "view_output": "jobs.view",
     "write_mcap": "exports.ros_bag",
     "write_octomap": "exports.octomap",
