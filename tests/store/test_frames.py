@@ -1,5 +1,6 @@
 import io
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ from voxtide.core.occupancy import LAYERS
 
 
 def test_every_layer_of_an_off_centre_grid_comes_back(make_occupancy, tmp_path):
-    saved = make_occupancy(1)
+    instance = np.random.default_rng(0).integers(0, 100_000, (7, 11, 5), np.int32)
+    saved = replace(make_occupancy(1), instance=instance, interior=instance % 3 == 0)
     vt.save_occupancy(saved, tmp_path / "frame.npz")
     loaded = vt.load_occupancy(tmp_path / "frame.npz")
     assert (loaded.grid, loaded.timestamp_ns) == (saved.grid, saved.timestamp_ns)

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
+from numpy.typing import NDArray
 
-from voxtide.core.arrays import F32, F64, U8
+from voxtide.core.arrays import F32, F64, U8, Bool
 from voxtide.core.errors import VoxtideError
 from voxtide.core.grid import GridSpec
 from voxtide.core.poses import as_pose
@@ -19,7 +20,7 @@ class State(IntEnum):
     OCCUPIED = 2
 
 
-LAYERS = ("semantics", "flow_mps", "probability", "top_m")
+LAYERS = ("semantics", "flow_mps", "probability", "top_m", "interior", "instance")
 """The optional per-voxel arrays of an `Occupancy`."""
 
 
@@ -39,6 +40,10 @@ class Occupancy:
     """Of being occupied; NaN where unobserved."""
     top_m: F32 | None = None
     """The z, in the grid's frame, of the highest surface in each voxel; NaN where there is none."""
+    interior: Bool | None = None
+    """Occupied, but with no outer surface for a sensor to find: inside a solid or the earth."""
+    instance: NDArray[np.int32] | None = None
+    """The object in each voxel, from 1; 0 for none."""
 
     def __post_init__(self) -> None:
         state = np.asarray(self.state)
@@ -62,3 +67,5 @@ class Occupancy:
                 raise VoxtideError(
                     f"{name} has shape {np.shape(layer)}. Give {' or '.join(map(str, shapes))}."
                 )
+        if self.interior is not None:  # a mask of 0s and 1s would index by position
+            object.__setattr__(self, "interior", np.asarray(self.interior, np.bool_))
