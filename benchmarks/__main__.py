@@ -21,6 +21,8 @@ NAMES = (
     "long_folders",
     "bags",
     "faults",
+    "truth",
+    "simulator",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
