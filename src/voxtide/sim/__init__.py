@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from voxtide.sim.log import SimLog as SimLog
     from voxtide.sim.log import simulate as simulate
+    from voxtide.sim.loop import ClosedLoop as ClosedLoop
     from voxtide.sim.options import SimOptions as SimOptions
 
-_MODULES = {"SimLog": "log", "SimOptions": "options", "simulate": "log"}
+_MODULES = {"ClosedLoop": "loop", "SimLog": "log", "SimOptions": "options", "simulate": "log"}
 __all__ = list(_MODULES)
 
 

@@ -1,7 +1,7 @@
 """A simulated drive as a log like any other."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,15 +10,13 @@ from voxtide.core.frame import Frame
 from voxtide.core.grid import GridSpec
 from voxtide.core.log import Log
 from voxtide.core.occupancy import Occupancy
-from voxtide.sim.options import SimOptions, require_within
+from voxtide.sim.options import SimOptions, require_seed, require_within
 from voxtide.sim.scene import Scene
 from voxtide.sim.sensors.noise import reported_poses
 from voxtide.sim.sensors.rig import PERIOD_S, Rig
 from voxtide.sim.sensors.surfaces import CLASS_NAMES
+from voxtide.sim.truth import Truth
 from voxtide.sim.world import make_scene
-
-if TYPE_CHECKING:
-    from voxtide.sim.truth import Truth
 
 MAX_FRAMES = 100_000
 
@@ -41,7 +39,7 @@ class SimLog(Log):
         return len(self._times_s)
 
     def _read(self, index: int) -> Frame:
-        return self._rig.frame(self.scene, index, self.ego_pose(index))
+        return self._rig.frame(self.scene, self.time_s(index), self.ego_pose(index))
 
     def ego_pose(self, index: int) -> F64:
         return np.array(self._reported[index])
@@ -60,9 +58,7 @@ class SimLog(Log):
         return self._truth.at(time_s + horizon_s, grid, self.scene.ego.at(time_s))
 
     @cached_property
-    def _truth(self) -> "Truth":
-        from voxtide.sim.truth import Truth  # its kernel loads only for those who want truth
-
+    def _truth(self) -> Truth:
         return Truth(self.scene)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -78,7 +74,7 @@ def simulate(
     options: SimOptions | None = None,
 ) -> SimLog:
     """Return a drive through a named scene, or through your own. The seed fixes every byte."""
-    require_within("seed", seed, 0, 2**63 - 1)
+    require_seed(seed)
     require_within("frames", frames, 1, MAX_FRAMES)
     if isinstance(scene, str):
         scene = make_scene(scene, seed, frames * PERIOD_S)

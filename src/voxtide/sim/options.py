@@ -80,6 +80,11 @@ class SimOptions:
         return replace(exact, dropouts=False, dust=False, sweep_motion=False)
 
 
+def require_seed(seed: int) -> None:
+    """Raise unless NumPy can take `seed`."""
+    require_within("seed", seed, 0, 2**63 - 1)
+
+
 def require_within(name: str, value: float, least: float, most: float) -> None:
     """Raise unless `value` is between the bounds, and whole if they are."""
     kind, words = (Integral, "a whole number") if isinstance(least, int) else (Real, "a number")

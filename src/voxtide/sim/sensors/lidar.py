@@ -56,7 +56,7 @@ class Lidar:
             rng = random(self._seed, Stream.DUST, index, number)
             if centre_m := _centre_m(dust, view.time_s, sensor_from_world, self.model.range_m):
                 rows, at_m = _dust_returns(
-                    dust, np.float32([centre_m]).T - origins, directions, rng
+                    dust, np.array([centre_m], np.float32).T - origins, directions, rng
                 )
                 rows, at_m = rows[at_m < range_m[rows]], at_m[at_m < range_m[rows]]
                 range_m[rows], intensity[rows], classes[rows] = at_m, _DUST_INTENSITY, NOISE

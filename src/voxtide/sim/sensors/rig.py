@@ -28,9 +28,10 @@ class Rig:
         self._cameras = make_cameras(options, seed)
         self._caster, self._crowd = Caster(), lru_cache(1)(Crowd)
 
-    def frame(self, scene: Scene, index: int, reported_from_ego: F64) -> Frame:
+    def frame(self, scene: Scene, time_s: float, reported_from_ego: F64) -> Frame:
         """Return a frame sensed from the true pose, and placed at the reported one."""
-        view = View(scene, self._crowd(scene.actors), self._caster, index * PERIOD_S)
+        view = View(scene, self._crowd(scene.actors), self._caster, time_s)
+        index = round(time_s / PERIOD_S)
         return Frame(
             view.timestamp_ns,
             reported_from_ego,

@@ -25,7 +25,8 @@ def flat_colours(hits: Hits, directions: F32, sun: F64) -> F32:
     light = 0.6 + 0.1 * abs(hits.normals[2]) + 0.45 * direct
     rise = np.einsum("i,in->n", world_from_sensor[2].astype(np.float32), directions)
     sky = _HORIZON + (_ZENITH - _HORIZON) * np.clip(1.8 * rise, 0, 1)
-    return np.where(hits.owners < 0, sky, np.ascontiguousarray(hits.colours.T) * light)
+    lit = np.ascontiguousarray(hits.colours.T) * light
+    return np.asarray(np.where(hits.owners < 0, sky, lit), np.float32)
 
 
 def textures(hits: Hits, directions: F32, focal_px: float) -> F32:

@@ -1,6 +1,6 @@
 """Textures that are fixed to a surface, and blurred to what a pixel can resolve.
 
-The mottle is a sum of plane waves through space. A wave's mean over a pixel is known in closed
+Mottle and joints are sums of plane waves. A wave's mean over a pixel is known in closed
 form, so each fades just where it would start to alias, however slanted the surface is.
 """
 
@@ -13,7 +13,9 @@ _REPEAT_M = 64.0  # waves repeat over this, so that their phases stay small far 
 _WAVELENGTHS_M = np.geomspace(7.0, 0.07, 28)
 _COARSE = 14  # waves of the mottle; the rest are the grain
 _BLUR = 0.6  # pixels: the deviation of the Gaussian footprint
-_JOINT_SHARE = 0.12  # of a tile
+_JOINT_SHARE = 1 / 6  # of a tile
+_HARMONICS = np.arange(1, 6, dtype=np.float32)[:, None]
+_HARMONIC_WEIGHTS = 1 - _HARMONICS * _JOINT_SHARE  # Fejer's: one ridge a tile, and no ringing
 
 
 def _waves() -> F32:
@@ -53,13 +55,8 @@ def _tiles(points_m: F32, normals: F32, strides_m: F32, materials: I64) -> F32:
         size_m = sizes_m[materials]
         place = np.where(first, points_m[a], points_m[b]) / size_m
         stride = np.where(first, strides_m[:, a], strides_m[:, b])
-        width = 1.5 * np.sqrt(np.square(stride).sum(axis=0)) / size_m + 1e-3
-        place -= np.floor(place)
-        clear *= 1 - (_joints_before(place + width / 2) - _joints_before(place - width / 2)) / width
+        spread = np.square(stride * (np.pi * _BLUR / size_m)).sum(axis=0) * 2
+        fades = np.exp(-np.minimum(np.square(_HARMONICS) * spread, 20))
+        ripples = np.cos(_HARMONICS * (2 * np.pi * (place - np.floor(place))))
+        clear *= 1 - _JOINT_SHARE * (1 + 2 * (_HARMONIC_WEIGHTS * ripples * fades).sum(axis=0))
     return np.asarray(1 + JOINT[materials] * (1 - clear))
-
-
-def _joints_before(place: F32) -> F32:
-    """Return the length of joint between 0 and a place, both in tiles."""
-    whole = np.floor(place)
-    return np.asarray(whole * _JOINT_SHARE + np.minimum(place - whole, _JOINT_SHARE))
