@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from tests.view.scenes import ODD_GRID, centroid, kind, noise, obstacle_mask, odd, street
+from tests.view.solid import NAMES, shares, solid_street
 from voxtide import State
 from voxtide.view import Page
 from voxtide.view.perspective import choose_viewpoint, look_from
@@ -42,8 +43,8 @@ def show(browser, tmp_path):
     tab.on("pageerror", faults.append)
     tab.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
 
-    def open_page(*run, title="run", credit=""):
-        page = Page(title, len(run), credit=credit)
+    def open_page(*run, title="run", credit="", class_names=()):
+        page = Page(title, len(run), credit=credit, class_names=class_names)
         for index, occupancy in enumerate(run):
             page.add(index, replace(occupancy, timestamp_ns=index * 200_000_000))
         path.write_text(page.html(), "ascii")
@@ -142,3 +143,14 @@ def test_a_title_and_a_credit_stay_text(show):
     assert tab.locator("img").count() == 0
     policy = tab.get_attribute("meta[http-equiv=Content-Security-Policy]", "content")
     assert policy.startswith("default-src 'none'") and "unsafe" not in policy
+
+
+def test_the_page_colours_by_class_and_its_class_names_stay_text(show):
+    name = "</script><img src=x><!--"
+    tab = show(solid_street(), class_names=(name, *NAMES[1:]))
+    labels = tab.locator("#legend li").all_text_contents()
+    assert labels[-5:] == [name, "car", "driveable surface", "sidewalk", "manmade"]
+    assert not tab.is_visible("#ramp")
+    tab.click("#view-top")
+    seen = shares(canvas(tab))
+    assert seen["car"] / seen["sidewalk"] == pytest.approx(10 / 160, rel=0.3)

@@ -1,6 +1,6 @@
 """Where a grid's road lies, which is the zero of every height in views and flat maps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,14 @@ class Road:
         """Return the (X, Y) z at the centre of each column."""
         along_x, along_y = map(_interpolator, shape[:2], self.nodes_m.shape)
         return np.asarray(np.einsum("xb,yb->xy", along_x @ self.nodes_m, along_y))
+
+
+def without_interior(occupancy: Occupancy) -> Occupancy:
+    """Return the occupancy with the inside of solids and of the earth unobserved, as a sensor
+    leaves it. Only then is the road the lowest occupied voxel of its column."""
+    if occupancy.interior is None:
+        return occupancy
+    return replace(occupancy, state=occupancy.state * ~occupancy.interior, interior=None)
 
 
 def find_road(occupancy: Occupancy, columns: I64, layers: I64, z_m: Array) -> Road:
@@ -65,7 +73,11 @@ def _neighbours(occupancy: Occupancy, columns: I64, layers: I64) -> tuple[Array,
     """Return the states 0.2 m below and above each voxel, which is past a road's roughness."""
     state = occupancy.state.reshape(-1, occupancy.grid.shape[2])
     reach = int(np.ceil(0.2 / occupancy.grid.voxel_size_m - 1e-6))
-    above = state[columns, np.minimum(layers + reach, state.shape[1] - 1)]
+    highest, upper = state.shape[1] - 1, layers
+    if occupancy.top_m is not None:  # a surface on a voxel's upper face is in the next voxel too
+        top_m = occupancy.top_m.reshape(state.shape)
+        upper = layers + (top_m[columns, np.minimum(layers + 1, highest)] == top_m[columns, layers])
+    above = state[columns, np.minimum(upper + reach, highest)]
     below = np.where(layers >= reach, state[columns, np.maximum(layers - reach, 0)], 0)
     return below, above
 

@@ -1,5 +1,7 @@
 """The map over a camera's own picture."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image
 
@@ -13,10 +15,14 @@ from voxtide.view.scene import Scene, make_scene
 _OPACITY = 128, 128  # of the floor and of obstacles
 
 
-def camera_view(occupancy: Occupancy, camera: Camera) -> Image.Image:
+def camera_view(
+    occupancy: Occupancy, camera: Camera, class_names: Sequence[str] = ()
+) -> Image.Image:
     """Return the camera's picture, at its own size, with the map drawn over it."""
     photo = Image.fromarray(camera.image())
-    return draw_overlay(make_scene(occupancy), occupancy, camera, photo, photo.size, scale=2)
+    return draw_overlay(
+        make_scene(occupancy, class_names), occupancy, camera, photo, photo.size, scale=2
+    )
 
 
 def draw_overlay(

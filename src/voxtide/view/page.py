@@ -4,6 +4,7 @@ import base64
 import hashlib
 import html
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from string import Template
@@ -37,6 +38,7 @@ _LIGHT = _Limits(frames=12, voxels=1_000_000, data_bytes=1_900_000)
 class _Frame:
     timestamp_ns: int
     record: dict[str, Any]
+    legend: dict[int, str]
 
 
 class Page:
@@ -46,9 +48,16 @@ class Page:
     """
 
     def __init__(
-        self, title: str, frame_count: int, *, credit: str = "", light: bool = False
+        self,
+        title: str,
+        frame_count: int,
+        *,
+        credit: str = "",
+        class_names: Sequence[str] = (),
+        light: bool = False,
     ) -> None:
         self._title, self._credit, self._count, self._light = title, credit, frame_count, light
+        self._class_names = class_names
         self._limits = _LIGHT if light else _FULL
         self._wanted = frozenset(thin(frame_count, self._limits.frames))
         self._frames: dict[int, _Frame] = {}  # each thread sets its own key, which is atomic
@@ -62,13 +71,13 @@ class Page:
         if not self.wants(index):
             return
         share_bytes = self._limits.data_bytes // len(self._wanted)
-        shown, record = fit(occupancy, self._limits.voxels, share_bytes)
+        shown, record = fit(occupancy, self._limits.voxels, share_bytes, self._class_names)
         record |= {
             "index": int(index),
             "ceiling_m": shown.ceiling_m,
             "viewpoint": asdict(choose_viewpoint(shown)),
         }
-        self._frames[index] = _Frame(occupancy.timestamp_ns, record)
+        self._frames[index] = _Frame(occupancy.timestamp_ns, record, shown.legend())
 
     def html(self) -> str:
         """Return the page, in ASCII, with the frames added so far."""
@@ -77,13 +86,16 @@ class Page:
             raise VoxtideError("The page has no frames to show. Add at least one.")
         times_s = elapsed_s([frame.timestamp_ns for frame in frames])
         records = [f.record | {"time_s": t} for f, t in zip(frames, times_s, strict=True)]
+        legend = {index: name for frame in frames for index, name in frame.legend.items()}
+        look = _look(legend, self._class_names)
+        data = json.dumps({"count": int(self._count), "look": look, "frames": records})
         script = '"use strict";\n' + "\n".join(map(_read, _SCRIPTS))
         style = _read("page.css")
         page = Template(_read("page.html")).substitute(
             title=html.escape(self._title or "Occupancy"),
             credit=html.escape(self._credit),
             note=self._note(records),
-            data=json.dumps({"count": int(self._count), "look": _look(), "frames": records}),
+            data=data.replace("<", "\\u003c"),  # a class's name must not end the element
             script=script,
             script_hash=_hash(script),
             style=style,
@@ -102,12 +114,15 @@ class Page:
         return " ".join(notes)
 
 
-def _look() -> dict[str, Any]:
+def _look(legend: dict[int, str], class_names: Sequence[str]) -> dict[str, Any]:
     """Return what the page shares with the pictures, so that the two look alike."""
     return {
         "background": palette.BACKGROUND,
         "floor": palette.FLOOR.tolist(),
-        "floor_labels": list(palette.FLOOR_LABELS.items()),
+        "floor_labels": list(palette.floor_labels(bool(legend)).items()),
+        "free_road": scene.Floor.FREE_ROAD,
+        "classes": palette.class_colours(class_names).tolist(),
+        "class_labels": sorted(legend.items()),
         "voxel": palette.VOXEL.tolist(),
         "hatch_px": palette.HATCH_PX,
         "ramp_top_m": RAMP_TOP_M,

@@ -1,6 +1,7 @@
 """The 3D view, from behind and above the ego."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,9 +35,9 @@ class Viewpoint:
     """In picture heights."""
 
 
-def perspective_view(occupancy: Occupancy) -> Image.Image:
+def perspective_view(occupancy: Occupancy, class_names: Sequence[str] = ()) -> Image.Image:
     """Return the map in 3D, 1280 x 800 pixels."""
-    return draw_perspective(make_scene(occupancy), (1280, 800), scale=2)
+    return draw_perspective(make_scene(occupancy, class_names), (1280, 800), scale=2)
 
 
 def choose_viewpoint(scene: Scene) -> Viewpoint:

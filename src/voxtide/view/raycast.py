@@ -54,6 +54,8 @@ def render(
     eye = (pinhole.grid_from_camera[:3, 3] - scene.grid.lower_m) / scene.grid.voxel_size_m
     focal = pinhole.intrinsics[0, 0] * scale
     walled, contact = np.pad(solid, 1), _contact_light(solid)
+    floor, floor_colours = palette.floor_paint(scene)
+    paint, colours = palette.obstacle_paint(scene)
     rgba = np.empty((height, width, 4), np.uint8)
     step = palette.HATCH_PX * scale * max(1, _BATCH_RAYS // (width * palette.HATCH_PX * scale))
     for row in range(0, height, step):
@@ -61,13 +63,15 @@ def render(
         floor_depth, columns = _meet_floor(scene, eye, rays)
         cells, depth, axes = first_hit(solid, np.tile(eye, (rays.shape[1], 1)), rays.T.copy())
         hit = np.flatnonzero(depth < floor_depth)
-        rgb = palette.hatch(scene.floor.take(columns).reshape(-1, width), scale).reshape(-1, 3)
+        rgb = palette.hatch(floor.take(columns).reshape(-1, width), floor_colours, scale).reshape(
+            -1, 3
+        )
         batch = rgba[row : row + step].reshape(-1, 4)
         batch[:, :3] = rgb * contact.take(columns)[:, None]
         batch[:, 3] = np.isfinite(floor_depth) * opacity[0]
         points = eye[:, None] + depth[hit] * rays[:, hit]
         light = _face_light(walled, cells[hit], axes[hit], points, depth[hit] / focal)
-        batch[hit, :3] = palette.VOXEL.take(scene.voxels.take(cells[hit]), axis=0) * light[:, None]
+        batch[hit, :3] = colours.take(paint.take(cells[hit]), axis=0) * light[:, None]
         batch[hit, 3] = opacity[1]
     return Image.fromarray(rgba).reduce(scale)
 

@@ -1,6 +1,7 @@
-"""What every view draws: obstacles by their height, on a floor that says what was seen."""
+"""What every view draws: obstacles by height or class, on a floor that says what was seen."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -9,8 +10,15 @@ import numpy as np
 from voxtide.core.arrays import F64, I64, U8, Array, Bool
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy, State
-from voxtide.ground.road import Road
-from voxtide.ground.terrain import DROP_M, ROAD_TOLERANCE_M, survey, under_origin
+from voxtide.ground.road import Road, without_interior
+from voxtide.ground.terrain import (
+    DROP_M,
+    ROAD_TOLERANCE_M,
+    Terrain,
+    surface_z_m,
+    survey,
+    under_origin,
+)
 
 ROAD = 2
 """Voxel codes go on from `State`: 0 unobserved, 1 free, 2 occupied by the road."""
@@ -41,6 +49,18 @@ _WITH_ROAD = np.array([Floor.ONLY_ROAD] * 2 + [Floor.PARTLY_SEEN] + [Floor.FREE_
 
 
 @dataclass(frozen=True, eq=False)
+class Classes:
+    """The class ids that colour a scene. Where they colour nothing, they are 0."""
+
+    voxels: U8
+    """(X, Y, Z) of the obstacles."""
+    floor: U8
+    """(X, Y) of the road, where it is free."""
+    names: tuple[str, ...]
+    """By id. There may be too few."""
+
+
+@dataclass(frozen=True, eq=False)
 class Scene:
     grid: GridSpec
     voxels: U8
@@ -52,6 +72,7 @@ class Scene:
     """(X, Y)"""
     ceiling_m: float | None
     """Indoors, the height above the road at which to cut the scene open."""
+    classes: Classes | None
 
     @property
     def ego_road_z_m(self) -> float:
@@ -62,6 +83,15 @@ class Scene:
         """Return which (X, Y, Z) voxels are obstacles under the ceiling."""
         highest = 255 if self.ceiling_m is None else height_code(self.ceiling_m)
         return (self.voxels >= OBSTACLE) & (self.voxels <= highest)
+
+    def legend(self) -> dict[int, str]:
+        """Return the name of each class in the scene, by id."""
+        if self.classes is None:
+            return {}
+        paved = self.classes.floor[self.floor == Floor.FREE_ROAD.value]
+        ids = np.union1d(self.classes.voxels[self.voxels >= OBSTACLE], paved).tolist()
+        names = self.classes.names
+        return {k: names[k].replace("_", " ") if k < len(names) else f"class {k}" for k in ids}
 
     def window(self) -> tuple[slice, slice]:
         """Return the columns to show: the grid, halved around the ego while little is lost.
@@ -92,18 +122,43 @@ def height_code(height_m: Array | float) -> U8:
     return np.asarray(steps + OBSTACLE, np.uint8)
 
 
-def make_scene(occupancy: Occupancy) -> Scene:
+def make_scene(occupancy: Occupancy, class_names: Sequence[str] = ()) -> Scene:
     """Find the road, tell obstacles from it, and sum up each column."""
-    grid, terrain = occupancy.grid, survey(occupancy)
+    grid, terrain = occupancy.grid, survey(without_interior(occupancy))
     road, road_z_m = terrain.road, terrain.road_z_m
     columns, height_m, is_road = terrain.columns, terrain.height_m, terrain.is_road()
     voxels = occupancy.state.copy()
     voxels.ravel()[terrain.cells] = np.where(is_road, ROAD, height_code(height_m))
+    _mark_interior(voxels, occupancy, terrain)
     floor = _floor(occupancy, road_z_m, ROAD_TOLERANCE_M if road.found else 0.0)
     sunken = height_m < -DROP_M
     _mark_road(floor.ravel(), columns[is_road & ~sunken], columns[is_road & sunken])
     ceiling_m = _ceiling_m(floor, columns[~is_road], height_m[~is_road], grid.voxel_size_m)
-    return Scene(grid, voxels, floor, road, road_z_m, ceiling_m)
+    classes = None
+    if occupancy.semantics is not None:
+        ids = np.asarray(occupancy.semantics, np.uint8)
+        paving = _paving(ids, terrain) * (floor == Floor.FREE_ROAD.value)
+        classes = Classes(ids * (voxels >= OBSTACLE), paving, tuple(class_names))
+    return Scene(grid, voxels, floor, road, road_z_m, ceiling_m, classes)
+
+
+def _mark_interior(voxels: U8, occupancy: Occupancy, terrain: Terrain) -> None:
+    """The earth is drawn as road, and the inside of anything higher as an obstacle."""
+    if occupancy.interior is None:
+        return
+    cells = np.flatnonzero(occupancy.interior & (occupancy.state == State.OCCUPIED.value))
+    height_m = surface_z_m(occupancy, cells) - terrain.road_z_m.take(cells // voxels.shape[2])
+    is_earth = terrain.road.found & (height_m < ROAD_TOLERANCE_M)
+    voxels.ravel()[cells] = np.where(is_earth, ROAD, height_code(height_m))
+
+
+def _paving(ids: U8, terrain: Terrain) -> U8:
+    """Return the (X, Y) class of each column's highest road voxel."""
+    cells, columns = (values[terrain.is_road()] for values in (terrain.cells, terrain.columns))
+    highest = np.diff(columns, append=-1) != 0
+    paving = np.zeros(ids.shape[:2], np.uint8)
+    paving.flat[columns[highest]] = ids.take(cells[highest])
+    return paving
 
 
 def _floor(occupancy: Occupancy, road_z_m: F64, clearance_m: float) -> U8:

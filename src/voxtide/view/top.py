@@ -1,5 +1,7 @@
 """The view from above: x is up and y is left."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image
 
@@ -9,16 +11,19 @@ from voxtide.view import marks, palette
 from voxtide.view.scene import HEADROOM_M, Scene, height_code, make_scene
 
 
-def top_view(occupancy: Occupancy) -> Image.Image:
+def top_view(occupancy: Occupancy, class_names: Sequence[str] = ()) -> Image.Image:
     """Return the map from above, 800 pixels square."""
-    return draw_top(make_scene(occupancy), 800)
+    return draw_top(make_scene(occupancy, class_names), 800)
 
 
 def draw_top(scene: Scene, size_px: int) -> Image.Image:
     """Return the scene's window, centred in a square, with the ego and a scale."""
     window = scene.window()
     codes = (scene.voxels * scene.obstacles())[window]
-    highest = codes.max(axis=2)
+    floor, floor_colours = palette.floor_paint(scene)
+    paint, colours = palette.obstacle_paint(scene)
+    on_top = np.take_along_axis(paint[window], codes.argmax(axis=2)[..., None], axis=2)[..., 0]
+    highest = codes.max(axis=2).astype(np.uint16) << 8 | on_top  # so that both are pooled as one
     blocked = np.asarray(((codes > 0) & (codes <= height_code(HEADROOM_M))).any(axis=2))
     px_per_cell = size_px / max(highest.shape)
     height, width = (max(1, round(n * px_per_cell)) for n in highest.shape)
@@ -32,11 +37,11 @@ def draw_top(scene: Scene, size_px: int) -> Image.Image:
             columns = pool.reduceat(columns, starts.astype(np.intp), axis)
         return columns
 
-    rgb = palette.hatch(spread(scene.floor[window], np.minimum))
+    rgb = palette.hatch(spread(floor[window], np.minimum), floor_colours)
     highest, blocked = spread(highest, np.maximum), spread(blocked, np.maximum)
-    hanging = (highest > 0) & ~blocked
-    rgb[hanging] = rgb[hanging] // 2 + palette.VOXEL[highest[hanging]] // 2
-    rgb[blocked] = palette.VOXEL[highest[blocked]]
+    hanging, on_top = (highest > 255) & ~blocked, highest.astype(np.uint8)
+    rgb[hanging] = rgb[hanging] // 2 + colours[on_top[hanging]] // 2
+    rgb[blocked] = colours[on_top[blocked]]
     image = Image.new("RGB", (size_px, size_px), palette.BACKGROUND)
     corner = (size_px - width) // 2, (size_px - height) // 2
     image.paste(Image.fromarray(rgb), corner)

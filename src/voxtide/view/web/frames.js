@@ -10,13 +10,16 @@ async function unpack(record) {
   for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
   const stream = new Response(packed).body.pipeThrough(new DecompressionStream("deflate"));
   const buffer = await new Response(stream).arrayBuffer();
-  const [nx, ny] = record.shape;
+  const [nx, ny, nz] = record.shape;
   const nodes = new Float32Array(buffer, 0, record.nodes[0] * record.nodes[1]);
+  const classesAt = nodes.byteLength + nx * ny * (1 + nz);
   return {
     ...record,
     road: roadAtCorners(record, nodes),
     floor: new Uint8Array(buffer, nodes.byteLength, nx * ny),
-    voxels: new Uint8Array(buffer, nodes.byteLength + nx * ny), // (Z, X, Y)
+    voxels: new Uint8Array(buffer, nodes.byteLength + nx * ny, nx * ny * nz), // (Z, X, Y)
+    floorClasses: record.has_classes ? new Uint8Array(buffer, classesAt, nx * ny) : null,
+    classes: record.has_classes ? new Uint8Array(buffer, classesAt + nx * ny) : null,
   };
 }
 

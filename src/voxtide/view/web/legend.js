@@ -14,6 +14,8 @@ function buildLegend() {
   }
   const arrow = look.ego_outline.map(([x, y]) => `${50 - 64 * y}% ${60 - 100 * x}%`);
   Object.assign(entry("Ego"), { background: "white", clipPath: `polygon(${arrow})` });
+  for (const [id, name] of look.class_labels) entry(name).background = css(look.classes[id]);
+  byId("heights").hidden = run.frames.every((record) => record.has_classes);
   const ramp = look.voxel.slice(look.obstacle, look.obstacle + 1 + Math.round(look.ramp_top_m / look.height_step_m));
   byId("ramp").style.background = `linear-gradient(90deg, ${ramp.map(css)})`;
   for (let metres = 0; metres <= look.ramp_top_m; metres++) {

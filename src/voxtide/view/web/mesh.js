@@ -23,9 +23,9 @@ function shownVoxels(frame, layers, cutM) {
   return shown;
 }
 
-// Five numbers for each voxel in sight: x, y, z, code, and a bit for each open face (-x +x ... +z).
+// Five numbers for each voxel in sight: x, y, z, colour, and a bit for each open face (-x +x ... +z).
 function openVoxels(frame, shown) {
-  const { shape: [nx, ny, nz], voxels } = frame;
+  const { shape: [nx, ny, nz], voxels, classes } = frame;
   const layer = nx * ny, list = [];
   for (let i = 0; i < shown.length; i++) {
     if (!shown[i]) continue;
@@ -34,7 +34,8 @@ function openVoxels(frame, shown) {
       (x === 0 || !shown[i - ny] ? 1 : 0) | (x === nx - 1 || !shown[i + ny] ? 2 : 0) |
       (y === 0 || !shown[i - 1] ? 4 : 0) | (y === ny - 1 || !shown[i + 1] ? 8 : 0) |
       (z === 0 || !shown[i - layer] ? 16 : 0) | (z === nz - 1 || !shown[i + layer] ? 32 : 0);
-    if (open) list.push(x, y, z, voxels[i], open);
+    const byClass = classes && voxels[i] >= look.obstacle;
+    if (open) list.push(x, y, z, byClass ? look.voxel.length + classes[i] : voxels[i], open);
   }
   return Int32Array.from(list);
 }

@@ -2,7 +2,8 @@
 
 const pixel = ([r, g, b], light = 1) => (255 << 24) | ((b * light) << 16) | ((g * light) << 8) | (r * light);
 const FLOOR_PIXELS = Int32Array.from(look.floor.flat(), (colour) => pixel(colour));
-const FACE_PIXELS = look.face_light.map((light) => Int32Array.from(look.voxel, (c) => pixel(c, light)));
+const FACE_PIXELS = look.face_light.map((light) => Int32Array.from([...look.voxel, ...look.classes], (c) => pixel(c, light)));
+const CLASS_PIXELS = Int32Array.from(look.classes, (colour) => pixel(colour));
 const STRIPE_PIXELS = look.face_light.map((light) => pixel(look.voxel[UNOBSERVED], light * 1.25));
 
 class Raster {
@@ -48,7 +49,7 @@ class Raster {
     this.fill(colour, code === UNOBSERVED ? STRIPE_PIXELS[axis] : colour);
   }
 
-  drawFloor({ shape: [nx, ny], floor, road }) {
+  drawFloor({ shape: [nx, ny], floor, floorClasses, road }) {
     for (let x = 0; x < nx; x++) {
       for (let y = 0; y < ny; y++) {
         const k = x * (ny + 1) + y, kind = 2 * floor[x * ny + y];
@@ -56,7 +57,8 @@ class Raster {
         this.corner(3, x + 1, y, road[k + ny + 1]);
         this.corner(6, x + 1, y + 1, road[k + ny + 2]);
         this.corner(9, x, y + 1, road[k + 1]);
-        this.fill(FLOOR_PIXELS[kind], FLOOR_PIXELS[kind + 1]);
+        const paved = floorClasses && kind === 2 * look.free_road && CLASS_PIXELS[floorClasses[x * ny + y]];
+        this.fill(paved || FLOOR_PIXELS[kind], paved || FLOOR_PIXELS[kind + 1]);
       }
     }
   }
