@@ -10,7 +10,8 @@ def stored_page(
     output: Output, title: str, *, light: bool = False, progress: Progress = no_progress
 ) -> Page:
     """Return the page of `output`, reading only the frames that it shows."""
-    page = Page(title, len(output), credit=output.meta.credit, light=light)
+    meta = output.meta
+    page = Page(title, len(output), credit=meta.credit, class_names=meta.class_names, light=light)
     wanted = list(filter(page.wants, range(len(output))))
     frames = reported(ahead(output.take(wanted), 2), len(wanted), progress)
     for index, occupancy in zip(wanted, frames, strict=True):

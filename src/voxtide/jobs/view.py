@@ -83,5 +83,6 @@ def _pictures(
             camera=find_camera(number, occupancy),
             title=f"{title}, frame {number}",
             credit=output.meta.credit,
+            class_names=output.meta.class_names,
             draft=draft,
         )

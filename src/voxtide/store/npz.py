@@ -69,6 +69,8 @@ def _checked_size(archive: zipfile.ZipFile, member: str) -> int:
     """Return the bytes that a member's array takes, once its header and the archive agree."""
     if archive.getinfo(member).header_offset < 0:
         raise ValueError(f"{member} starts before the file does")
+    if archive.getinfo(member).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{member} is not packed as NumPy packs it")
     with archive.open(member) as file:
         is_first_version = npy.read_magic(file) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
