@@ -34,7 +34,7 @@ def depth_errors(frame):
 
 
 def warp_errors(camera, other, scale=1.0):
-    """Return grey levels between a picture and another warped onto it by `scale` times its depth."""
+    """Return how far a picture is from another warped onto it by `scale` times its depth."""
     depth_m = camera.depth()
     rows, columns = np.nonzero(np.isfinite(depth_m))
     rays = camera.rays(np.column_stack([columns, rows]))

@@ -34,7 +34,7 @@ def blocks(*bounds, name="manmade", material="concrete", grey=128, instance=0):
 
 def steady(x=0.0, y=0.0, yaw=0.0, *, vx=0.0, vy=0.0, turn=0.0):
     times_s = np.array([-1.0, 100.0])
-    return Motion(times_s, [x, y, 0, 0, 0, yaw] + np.outer(times_s, [vx, vy, 0, 0, 0, turn]))
+    return Motion(times_s, np.outer(times_s, [vx, vy, 0, 0, 0, turn]) + np.r_[x, y, 0, 0, 0, yaw])
 
 
 def car(motion, instance=1, bounds=CAR):

@@ -9,6 +9,7 @@ import numpy as np
 from voxtide.core.arrays import F32, F64, U8, Array, Bool
 from voxtide.core.frame import Camera
 from voxtide.core.poses import make_pose
+from voxtide.kernels.threads import both, default_threads
 from voxtide.sim.options import CameraRig, SimOptions
 from voxtide.sim.sensors.rays import Rays
 from voxtide.sim.sensors.shading import flat_colours, sun_direction, textures
@@ -17,8 +18,8 @@ from voxtide.sim.sensors.view import View
 
 _LIMIT_M = 200.0
 _SENSOR_FROM_CAMERA = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
-_EDGE_STEP = 20  # grey levels between neighbours
-_SUBPIXELS = np.array([[-0.375, 0.125], [-0.125, -0.375], [0.125, 0.375], [0.375, -0.125]])
+_EDGE_STEP = 32  # grey levels between neighbours
+_SUBPIXELS = np.array([[-0.38, 0.1], [0.1, -0.38], [0.28, 0.28]])
 
 
 class Mount(NamedTuple):
@@ -86,20 +87,23 @@ class Pinhole:
     def _render(self, view: View) -> Picture:
         hits = view.cast(self._rays, self._ego_from_sensor, _LIMIT_M)
         directions, sky = self._rays.directions, hits.owners < 0
-        colours = flat_colours(hits, directions, self._sun)
-        self._smooth_edges(view, colours)
-        colours *= textures(hits, directions, self._focal_px)
+        colours, factors = both(
+            default_threads(),
+            lambda: self._smoothed(view, flat_colours(hits, directions, self._sun)),
+            lambda: textures(hits, directions, self._focal_px),
+        )
+        colours *= factors
         return Picture(
             self._upright(np.minimum(colours + 0.5, 255).astype(np.uint8)),
             self._upright(np.where(sky, np.nan, hits.range_m * directions[0])),
             self._upright(np.where(sky, SKY, hits.classes)),
         )
 
-    def _smooth_edges(self, view: View, colours: F32) -> None:
-        """Give each pixel at an edge the mean of its (3, N) colour and four more inside it."""
+    def _smoothed(self, view: View, colours: F32) -> F32:
+        """Give each pixel at an edge the mean of its (3, N) colour and three more inside it."""
         edges = np.flatnonzero(_edges(colours.reshape(3, self._width, self._height)))
         if not len(edges):
-            return
+            return colours
         columns, rows = (np.divmod(edges, self._height) + _SUBPIXELS[..., None]).swapaxes(0, 1)
         order = np.argsort(columns.ravel(), kind="stable")
         rays = self._through(columns.ravel()[order], rows.ravel()[order])
@@ -109,6 +113,7 @@ class Pinhole:
             colours, flat_colours(hits, rays.directions, self._sun), strict=True
         ):
             channel[edges] = (channel[edges] + np.bincount(pixels, more)) / (1 + len(_SUBPIXELS))
+        return colours
 
     def _upright(self, values: Array) -> Array:
         """Return (N,) or (3, N) values as (H, W) or (H, W, 3)."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
+from math import ceil
 from threading import Lock
 
 import numpy as np
@@ -18,7 +19,7 @@ from voxtide.sim.sensors.rays import Rays
 
 _BLOCK = 16_384  # rays; a block stays in the cache
 _KEPT_ACTORS = 1024
-_LONGEST_ACTOR_M = 10.0  # from its origin
+_LONGEST_ACTOR_M = 15.0  # from its origin
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,12 +125,14 @@ class Caster:
 
 
 def _cast_at_world(world: _Target, rays: Rays, world_from_sensor: F64, hits: Hits) -> None:
-    starts = range(0, len(rays), _BLOCK)
+    blocks = 2 * ceil(len(rays) / _BLOCK / 2)  # as many for each of two cores
+    size = ceil(len(rays) / blocks)
+    starts = range(0, len(rays), size)
     threads, queue = min(default_threads(), len(starts)), iter(starts)
 
     def work(_thread: int) -> None:  # embreex releases the GIL
         for start in queue:
-            world.cast(rays, slice(start, start + _BLOCK), world_from_sensor, 0, hits)
+            world.cast(rays, slice(start, start + size), world_from_sensor, 0, hits)
 
     in_parallel(threads, work)
 
