@@ -7,14 +7,14 @@ import pytest
 
 import voxtide as vt
 from benchmarks.seeded import Drive, scaled
+from tests.sim.steady import steady_drive
 from voxtide.cli.app import app
 from voxtide.jobs.cameras import camera_finder
-from voxtide.sim.street import Street
 
 
 @pytest.fixture(scope="module")
 def street():
-    sweeps = [frame.sweeps[0] for frame in Street(4)]
+    sweeps = [frame.sweeps[0] for frame in steady_drive(4)]
     poses = np.array([sweep.world_from_sensor for sweep in sweeps])
     return Drive([sweep.points[::5] for sweep in sweeps], poses, np.arange(4) / 10)
 

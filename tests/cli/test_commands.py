@@ -17,7 +17,7 @@ import pytest
 from PIL import Image
 
 import voxtide as vt
-from voxtide.sim.street import Street
+from tests.sim.steady import steady_drive
 
 VOXTIDE = [sys.executable, "-m", "voxtide"]
 
@@ -31,7 +31,7 @@ def run(*arguments, **options):
 
 def write_log(folder, frame_count):
     folder.mkdir()
-    sweeps = [frame.sweeps[0] for frame in Street(3)]
+    sweeps = [frame.sweeps[0] for frame in steady_drive(3)]
     sweeps = [sweeps[index % 3] for index in range(frame_count)]
     for index, sweep in enumerate(sweeps):
         scan = np.pad(sweep.points[::7], ((0, 0), (0, 1)))
@@ -187,3 +187,18 @@ def test_a_missing_log_is_named_as_typed(log, tmp_path):
 def test_demo_names_a_page_that_exists(tmp_path):
     result = run("demo", cwd=tmp_path)
     assert (tmp_path / result.stdout.split("Open ")[-1].strip()).is_file()
+
+
+def test_a_killed_simulation_leaves_no_log_and_a_rerun_finishes_it(tmp_path):
+    flags = "--frames", "30", "--lidar", "16", "--no-dust", "--half-width", "10"
+    command = ["simulate", "--out", tmp_path, *flags]
+    with subprocess.Popen([*VOXTIDE, *command]) as process:
+        while process.poll() is None and not (tmp_path / "truth/frames/000002.npz").exists():
+            time.sleep(0.002)
+        process.kill()
+    with pytest.raises(vt.VoxtideError, match="not a log"):
+        vt.open_log(tmp_path)
+    assert run(*command).stdout.endswith(f"Open {tmp_path / 'truth/index.html'}\n")
+    assert len(vt.open_log(tmp_path)) == len(frames(tmp_path / "truth")) == 30
+    assert vt.open_output(tmp_path / "truth").meta.options["dust"] is False
+    assert not list(tmp_path.rglob("*.voxtide-tmp"))

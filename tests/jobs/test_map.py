@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import voxtide as vt
+from tests.sim.steady import steady_drive
 from voxtide.core.poses import invert, transform
-from voxtide.sim.street import Street
 
 SMALL = {"half_width_m": 12.0, "height_m": 3.2}
 
@@ -15,7 +15,7 @@ SMALL = {"half_width_m": 12.0, "height_m": 3.2}
 @pytest.mark.parametrize("model", ["safe", "octomap"])
 def test_stored_frames_are_those_of_a_plain_loop_over_the_mapper(tmp_path, model):
     settings = {"max_range_m": 9.0, "sensor_model": model, "free_ttl_s": 0.15}
-    log, calls = Street(5), []
+    log, calls = steady_drive(5), []
     options = vt.MapOptions(**SMALL, **settings)
     summary = vt.map_log(log, tmp_path, options, progress=lambda *call: calls.append(call))
     mapper = vt.Mapper(voxel_size_m=0.4, **settings)
@@ -58,5 +58,5 @@ def test_the_options_default_to_the_mappers_own_model_and_ageing():
 )
 def test_a_grid_or_range_too_large_is_refused_before_anything_is_written(tmp_path, settings):
     with pytest.raises(vt.VoxtideError, match=r"would need [\d,.]+ GB"):
-        vt.map_log(Street(2), tmp_path / "out", vt.MapOptions(**settings))
+        vt.map_log(steady_drive(2), tmp_path / "out", vt.MapOptions(**settings))
     assert not (tmp_path / "out").exists()

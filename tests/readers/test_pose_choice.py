@@ -5,20 +5,18 @@ import numpy as np
 import pytest
 
 from tests.odometry.land import Listed, flat, flattened, frames_of, ground_scan, pose_on, ramp
+from tests.sim.steady import steady_drive
 from voxtide import open_log
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Box, Camera
 from voxtide.core.poses import invert, make_pose, transform
 from voxtide.readers import poses_text
 from voxtide.readers.pose_choice import with_poses
-from voxtide.sim.street import Street
-
-INDICES = range(0, 16, 2)  # 1 m a frame, from the first
 
 
 @pytest.fixture(scope="module")
 def drive_by():
-    sweeps = [Street()[i].sweeps[0] for i in INDICES]
+    sweeps = [frame.sweeps[0] for frame in steady_drive(16)[::2]]  # 1 m a frame
     return [s.points[::5] for s in sweeps], np.array([s.world_from_sensor for s in sweeps])
 
 

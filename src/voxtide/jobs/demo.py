@@ -1,4 +1,4 @@
-"""`voxtide demo`: map a synthetic street."""
+"""`voxtide demo`: map the simulator's demo scene."""
 
 from dataclasses import replace
 from os import PathLike
@@ -9,14 +9,16 @@ from voxtide.jobs.map import MapSummary, map_frames, prepare, store_frames
 from voxtide.jobs.options import MapOptions
 from voxtide.jobs.progress import Progress, no_progress
 from voxtide.jobs.view import png_bytes
-from voxtide.sim.street import Street
+from voxtide.sim.log import simulate
+from voxtide.sim.options import SimOptions
 from voxtide.store.claim import earlier_result
 from voxtide.store.layout import PAGE
 from voxtide.store.writer import write_output
 from voxtide.view import picture
 
 PICTURE = "demo.png"
-_PICTURE_FRAME = 15
+_FRAMES, _PICTURE_FRAME = 30, 15
+_SENSORS = SimOptions(lidar_height_m=1.9, azimuth_steps=1024, boxes=False)
 _OPTIONS = MapOptions(voxel_size_m=0.2, half_width_m=20.0, height_m=4.8)
 
 
@@ -27,7 +29,8 @@ def run_demo(
     progress: Progress = no_progress,
 ) -> MapSummary:
     """Map the street into `out`, with a page and a picture. An earlier demo there is replaced."""
-    out, street = Path(out), Street()
+    out, street = Path(out), simulate("demo", frames=_FRAMES, options=_SENSORS)
+    street.name = "demo street"
     mapper, meta = prepare(street, _OPTIONS, threads=None)
     meta = replace(meta, command="demo", files=(PAGE, PICTURE))
     earlier = earlier_result(out)
