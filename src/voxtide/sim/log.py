@@ -18,7 +18,7 @@ from voxtide.sim.sensors.surfaces import CLASS_NAMES
 from voxtide.sim.truth import Truth
 from voxtide.sim.world import make_scene
 
-MAX_FRAMES = 100_000
+MAX_FRAMES = 36_000  # an hour, which is the longest scene
 
 
 class SimLog(Log):
