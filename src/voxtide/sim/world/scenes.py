@@ -1,27 +1,57 @@
 """Scenes by name."""
 
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
-import numpy as np
+from voxtide.core.errors import VoxtideError
+from voxtide.sim.scene import Scene
+from voxtide.sim.world import cases
+from voxtide.sim.world.demo import demo
+from voxtide.sim.world.names import DEBRIS, SCENES
+from voxtide.sim.world.paths import ticks
+from voxtide.sim.world.site import Order, Site
+from voxtide.sim.world.streets import street
 
-from voxtide.sim.motion import Motion
-from voxtide.sim.scene import GROUND, Actor, Scene
-from voxtide.sim.world.shape import Look, Shape, merged
+LONGEST_S = 3600.0
+_BUILDERS: dict[str, Callable[[Order], Site]] = {
+    "street": street,
+    "pedestrian": cases.pedestrian,
+    "low-block": cases.low_block,
+    "debris": cases.lane_debris,
+    "thin-poles": cases.thin_poles,
+    "ramp": cases.ramp,
+    "speed-bump": cases.speed_bump,
+    "gantry": cases.gantry,
+    "pothole": cases.pothole,
+    "dust": cases.dust,
+    "driving-off": cases.driving_off,
+    "standing-ego": cases.standing_ego,
+    "junction": cases.junction,
+    "bus": cases.bus,
+    "open-road": cases.open_road,
+    "demo": demo,
+}
 
 
-def make_scene(name: str = "street", seed: int = 0, duration_s: float = 4.0) -> Scene:
-    """Return a scene, the same for the same arguments."""
-    rng, end = np.random.default_rng(seed), 150 + 8 * duration_s
-    road, walls, car = Shape("driveable_surface"), Shape("manmade"), Shape("car")
-    quad = np.array([(-150, -150, 0), (end, -150, 0), (end, 150, 0), (-150, 150, 0)], float)
-    road.sheets(Look("asphalt", (80, 80, 84)), quad[[[0, 1, 2], [0, 2, 3]]])
-    for x in np.arange(-60, end - 60, 15.0):
-        for y in (-20, 10):
-            walls.box(Look("brick", (160, 100, 80)), (x, x + 12), (y, y + 10), (-1, rng.uniform(5, 9)))
-    car.box(Look("paint", (160, 30, 30)), (-2.2, 2.2), (-0.9, 0.9), (0.2, 1.5))
-    times = np.array([-1, duration_s + 4])
-    ego = Motion(times, np.outer(8 * times, np.eye(6)[0]))
-    other = Motion(times, np.outer(15 + 5 * times, np.eye(6)[0]) + 3.5 * np.eye(6)[1])
-    ground = replace(road.mesh(), solids=np.full(2, GROUND, np.int32))
-    actor = Actor(car.mesh(1), other, (4.4, 1.8, 1.5), "car", 1)
-    return Scene(name, merged([ground, walls.mesh()]), (actor,), ego)
+def make_scene(
+    name: str = "street", seed: int = 0, duration_s: float = 4.0, *, debris: Sequence[str] = DEBRIS
+) -> Scene:
+    """Return a scene, the same for the same arguments. `debris` names the kinds that may occur."""
+    return build_site(name, seed, duration_s, debris).scene(name)
+
+
+def build_site(
+    name: str, seed: int, duration_s: float, debris: Sequence[str], driven_m: float = 0.0
+) -> Site:
+    """Check a request for a scene, and lay it out."""
+    if name not in SCENES:
+        raise VoxtideError(f"There is no scene called {name!r}. Choose from {', '.join(SCENES)}.")
+    if not set(debris) <= set(DEBRIS):
+        raise VoxtideError(f"The debris is {debris!r}. Give a list from {', '.join(DEBRIS)}.")
+    if seed < 0:
+        raise VoxtideError(f"The seed is {seed}. Give a whole number from 0 up.")
+    if not 0 <= duration_s <= LONGEST_S:
+        raise VoxtideError(
+            f"The scene would last {duration_s:g} s. Ask for 0 to {LONGEST_S:g} s, "
+            "and use several seeds for more."
+        )
+    return _BUILDERS[name](Order(seed, ticks(duration_s), tuple(debris), driven_m))

@@ -55,8 +55,10 @@ _BALL = np.concatenate(
 class Shape:
     """An object of one class, put together in its own frame."""
 
-    def __init__(self, category: str) -> None:
+    def __init__(self, category: str, wheelbase_m: float = 0.3) -> None:
         self.category = category
+        self.wheelbase_m = wheelbase_m
+        """Between the two points, either side of its middle, by which it follows a path."""
         self._parts: list[tuple[ArrayLike, I32, Look, bool]] = []
 
     def box(
@@ -136,3 +138,8 @@ def merged(meshes: Sequence[Mesh]) -> Mesh:
         solids=np.concatenate(solids),
         **{name: np.concatenate([getattr(mesh, name) for mesh in meshes]) for name in rest},
     )
+
+
+def either_way(half_m: float, middle_m: float = 0.0) -> Span:
+    """Return the span around a middle."""
+    return middle_m - half_m, middle_m + half_m
