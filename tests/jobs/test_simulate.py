@@ -93,6 +93,7 @@ def test_a_seed_fixes_every_byte_and_another_drive_needs_overwrite(tmp_path):
     simulate(tmp_path / "a", seed=1, overwrite=True)
     simulate(tmp_path / "b", seed=1)
     assert tree(tmp_path / "a") == tree(tmp_path / "b")
+    assert not (tmp_path / "a/truth/future").exists()
     assert before["scans/000000.bin"] != tree(tmp_path / "b")["scans/000000.bin"]
 
 

@@ -21,6 +21,7 @@ from voxtide.store.claim import check_claim, earlier_result
 from voxtide.store.layout import FRAMES, META, PAGE, frame_paths
 from voxtide.store.meta import Meta
 from voxtide.store.plain import LogWriter, write_log
+from voxtide.store.plain.layout import LOCK
 from voxtide.store.writer import OutputWriter, write_output
 
 TRUTH, FUTURE, TRACKS = "truth", "future", "tracks.csv"
@@ -111,7 +112,8 @@ def _simulated(
 def _remove_future(folder: Path) -> None:
     """Remove the future frames of the drive that is being replaced."""
     if (earlier := earlier_result(folder)) and earlier.command == "simulate":
-        for path in [*frame_paths(folder).values(), folder / META]:
-            path.unlink()
+        for path in [*frame_paths(folder).values(), folder / LOCK, folder / META]:
+            path.unlink(missing_ok=True)
         with suppress(OSError):  # it holds a user's file
             (folder / FRAMES).rmdir()
+            folder.rmdir()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 RIG, POSES, EGO_POSES, TIMES = "rig.toml", "poses.txt", "ego_poses.txt", "times.txt"
-BOXES = "boxes.csv"
+BOXES, LOCK = "boxes.csv", ".voxtide-lock"
 LIDARS, CAMERAS = "lidars", "cameras"
 """They hold a folder for each sensor. The first LiDAR's files are at the top instead."""
 SUFFIXES = {"scans": ".bin", "labels": ".label", "images": ".png", "masks": ".png", "depth": ".npy"}

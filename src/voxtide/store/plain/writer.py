@@ -35,7 +35,7 @@ def write_log(
     _check_claim(folder, overwrite, beside)
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(folder / ".voxtide-lock").acquire(blocking=False)
+        lock = FileLock(folder / layout.LOCK).acquire(blocking=False)
     except Timeout:
         raise VoxtideError(
             f"Another voxtide run is writing to {folder}. Wait for it, or choose another --out."
