@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxtide.core.arrays import F64
+from voxtide.core.arrays import F64, Array
 
 TICK_S = 0.1
 EASE_S = 6.0
@@ -24,7 +24,7 @@ def eased(raw_m: F64, ease_s: float = EASE_S) -> F64:
     return np.convolve(padded, window / window.sum(), "valid")
 
 
-def progress(start_m: float, speeds_mps: F64, limit_m: ArrayLike = np.inf) -> F64:
+def progress(start_m: float, speeds_mps: Array, limit_m: F64 | float = np.inf) -> F64:
     """Return how far a driver gets who wants these speeds, but never passes a rising limit."""
     free_m = start_m + np.cumsum(speeds_mps) * TICK_S
     return eased(free_m + np.minimum.accumulate(np.minimum(limit_m - free_m, 0)))

@@ -108,16 +108,16 @@ class Site:
         return self._act([(shape, *_axles(s_m, d_m, yaw, shape.wheelbase_m))], _FIRST_TICK, role)
 
     def move(self, shapes: Sequence[Shape], path: Path, along_m: F64, role: str = "") -> int | None:
-        """Add an actor whose middle is so far along a path at each tick, and any that it tows."""
+        """Add an actor whose middle is so far along a path at each tick, and one that it tows."""
         moving = np.flatnonzero(np.diff(along_m[_FIRST_TICK:]) > 1e-9) + _FIRST_TICK
         first, last = (moving[0], moving[-1] + 1) if len(moving) else (_FIRST_TICK, _FIRST_TICK)
-        along_m, bodies = along_m[first : last + 1], []
-        # A towed body's front axle is its hinge, which is the back axle of the body before it.
-        ahead_m = shapes[0].wheelbase_m / 2
-        for shape in shapes:
-            behind_m = ahead_m - shape.wheelbase_m
-            bodies.append((shape, path.at(along_m + behind_m), path.at(along_m + ahead_m)))
-            ahead_m = behind_m
+        back_m, bodies = along_m[first : last + 1] - shapes[0].wheelbase_m / 2, []
+        # The first body's back axle is the hinge, which a towed body trails from.
+        hinge = path.at(back_m)
+        for shape, way in zip(shapes, (1, -1), strict=False):
+            chord = path.at(back_m + way * shape.wheelbase_m) - hinge
+            end = hinge + shape.wheelbase_m * chord / np.hypot(*chord.T)[:, None]
+            bodies.append((shape, hinge, end) if way > 0 else (shape, end, hinge))
         return self._act(bodies, int(first), role)
 
     def scene(self, name: str) -> Scene:

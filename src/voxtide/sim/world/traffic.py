@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxtide.core.arrays import F64
+from voxtide.core.arrays import F64, Array
 from voxtide.sim.world import people, vehicles
 from voxtide.sim.world.chance import Rng, pick, spaced
 from voxtide.sim.world.layout import SIDES, Junction, Layout
@@ -123,7 +123,7 @@ def crossing(site: Site, reds: Sequence[Red]) -> None:
 
 
 def _obeying(
-    site: Site, start_m: float, speeds_mps: F64, limit_m: F64, reds: Sequence[Red], direction: int
+    site: Site, start_m: float, speeds_mps: Array, limit_m: F64, reds: Sequence[Red], direction: int
 ) -> F64:
     """Return progress, as `direction * s`, that waits at every light which is red in time."""
     limit_m = np.maximum(limit_m, start_m)
