@@ -1,0 +1,1 @@
+"""Scores as streaming accumulators: arrays in, and no files."""
