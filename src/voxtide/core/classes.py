@@ -1,4 +1,4 @@
-"""Occ3D's classes, and how the data sets' own category names map to them."""
+"""The label sets' classes, and how the data sets' own category names map to Occ3D's."""
 
 _MEMBERS: dict[str, tuple[str, ...]] = {
     "others": (),
@@ -26,6 +26,29 @@ _MEMBERS: dict[str, tuple[str, ...]] = {
 }
 OCC3D_CLASSES = tuple(_MEMBERS)
 """In Occ3D's order and spelling. Its 18th id, free, is a state here and not a class."""
+
+OPENOCC_CLASSES = tuple(
+    OCC3D_CLASSES[index] for index in (4, 10, 9, 3, 5, 2, 6, 7, 8, 1, 11, 12, 13, 14, 15, 16)
+)
+WAYMO_CLASSES = (
+    *("general_object", "vehicle", "pedestrian", "sign", "cyclist", "traffic_light", "pole"),
+    *("construction_cone", "bicycle", "motorcycle", "building", "vegetation", "tree_trunk"),
+    *("road", "walkable"),
+)
+SEMANTICKITTI_CLASSES = (
+    *("car", "bicycle", "motorcycle", "truck", "other-vehicle", "person", "bicyclist"),
+    *("motorcyclist", "road", "parking", "sidewalk", "other-ground", "building", "fence"),
+    *("vegetation", "trunk", "terrain", "pole", "traffic-sign"),
+)
+GROUND_CLASSES = frozenset(
+    {"driveable_surface", "other_flat", "sidewalk", "terrain"}
+    | {"road", "walkable", "parking", "other-ground"}
+)
+THIN_CLASSES = frozenset(
+    {"bicycle", "motorcycle", "pedestrian", "traffic_cone"}
+    | {"sign", "cyclist", "traffic_light", "pole", "construction_cone", "tree_trunk"}
+    | {"person", "bicyclist", "motorcyclist", "trunk", "traffic-sign"}
+)
 
 _ID_OF_NAME = {
     member: index

@@ -20,7 +20,8 @@ class State(IntEnum):
     OCCUPIED = 2
 
 
-LAYERS = ("semantics", "flow_mps", "probability", "top_m", "interior", "instance")
+_MASKS = ("interior", "mask_lidar", "mask_camera", "ignored")
+LAYERS = ("semantics", "flow_mps", "probability", "top_m", "instance", *_MASKS)
 """The optional per-voxel arrays of an `Occupancy`."""
 
 
@@ -44,6 +45,12 @@ class Occupancy:
     """Occupied, but with no outer surface for a sensor to find: inside a solid or the earth."""
     instance: NDArray[np.int32] | None = None
     """The object in each voxel, from 1; 0 for none."""
+    mask_lidar: Bool | None = None
+    """Where a label set's LiDAR returned or passed through. Occupied voxels may lie outside."""
+    mask_camera: Bool | None = None
+    """Where a label set's cameras see."""
+    ignored: Bool | None = None
+    """Marked as noise or invalid by a label set: unobserved, and never scored."""
 
     def __post_init__(self) -> None:
         state = np.asarray(self.state)
@@ -67,5 +74,5 @@ class Occupancy:
                 raise VoxtideError(
                     f"{name} has shape {np.shape(layer)}. Give {' or '.join(map(str, shapes))}."
                 )
-        if self.interior is not None:  # a mask of 0s and 1s would index by position
-            object.__setattr__(self, "interior", np.asarray(self.interior, np.bool_))
+            if layer is not None and name in _MASKS:  # 0s and 1s would index by position
+                object.__setattr__(self, name, np.asarray(layer, np.bool_))
