@@ -40,7 +40,7 @@ def test_truth_lies_on_the_maps_default_grid_and_poses_and_holds_the_saved_retur
     assert "<html" in done.page.read_text()
     for truth, mapped, frame in zip(truths, maps, vt.open_log(tmp_path / "log"), strict=True):
         assert truth.timestamp_ns == mapped.timestamp_ns
-        assert np.array_equal(truth.world_from_grid, mapped.world_from_grid)
+        assert np.allclose(truth.world_from_grid, mapped.world_from_grid, rtol=0, atol=1e-9)
         points = transform(invert(truth.world_from_grid), frame.sweeps[0].points_world())
         cells, _ = truth.grid.locate(points)
         assert np.mean(truth.state[tuple(cells.T)] == vt.State.OCCUPIED) > 0.999
@@ -51,7 +51,7 @@ def test_pose_noise_reaches_the_log_and_not_the_truth(tmp_path):
     simulate(tmp_path / "noisy", options=replace(COARSE, pose_jitter_m=0.1, box_noise_m=0.1))
     exact, noisy = tree(tmp_path / "exact"), tree(tmp_path / "noisy")
     changed = {name for name in exact if exact[name] != noisy[name]}
-    assert changed == {"poses.txt", "ego_poses.txt", "boxes.csv", "truth/meta.json"}
+    assert changed == {"poses.txt", "boxes.csv", "truth/meta.json"}
 
 
 def test_tracks_are_the_exact_boxes_and_their_velocities_lead_to_the_next_frame(tmp_path):

@@ -10,6 +10,7 @@ from voxtide.core.poses import invert, make_pose, transform
 from voxtide.exports.columns import Band, column_states
 from voxtide.exports.raster import FREE, OCCUPIED, UNKNOWN, Raster
 from voxtide.exports.resample import resample, worst_states
+from voxtide.ground.road import without_interior
 from voxtide.ground.terrain import surface_z_m, survey, under_origin
 
 _VALUES = np.array([UNKNOWN, FREE, OCCUPIED], np.int8)
@@ -19,7 +20,7 @@ _STEEPEST_RAD = math.radians(20)  # past this it is the sensor that leans, not t
 def flatten(occupancy: Occupancy, band: Band | None = None) -> Raster:
     """Return the map of what lies in a vehicle's height band over the local road."""
     band, world_from_ego = band or Band(), occupancy.world_from_grid
-    occupancy = upright(occupancy)
+    occupancy = upright(without_interior(occupancy))
     grid, pose = occupancy.grid, occupancy.world_from_grid
     terrain = survey(occupancy, band.road_z_m)
     yaw_rad = _yaw_rad(pose)

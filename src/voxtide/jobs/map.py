@@ -119,7 +119,13 @@ def map_frames(log: Log, mapper: Mapper, grid: GridSpec) -> Iterator[Occupancy]:
 def store_frames(frames: Iterable[Occupancy], writer: OutputWriter, progress: Progress) -> None:
     """Write frames while the next are made, then a page that shows those that got done."""
     meta = writer.meta
-    page = Page(meta.log_name, meta.frame_count, credit=meta.credit, light=True)
+    page = Page(
+        meta.log_name,
+        meta.frame_count,
+        credit=meta.credit,
+        class_names=meta.class_names,
+        light=True,
+    )
     frames = reported(ahead(frames, _MAP_AHEAD), meta.frame_count, progress)
     try:
         for index, occupancy in enumerate(frames):

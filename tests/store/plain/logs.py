@@ -13,7 +13,8 @@ def assert_same_frames(found, expected):
     assert (found.pose_source, found.notes) == ("given", ())
     assert (found.class_names, found.ground_z_m) == (expected.class_names, expected.ground_z_m)
     for frame, true in zip(found, expected, strict=True):
-        _same(frame, true, "timestamp_ns", "world_from_ego")
+        _same(frame, true, "timestamp_ns")
+        _near(frame.world_from_ego, true.world_from_ego)
         for sweep, other in zip(frame.sweeps, true.sweeps, strict=True):
             _same(sweep, other, "sensor", "timestamp_ns", "points", "intensity", "classes")
             _near(sweep.world_from_sensor, other.world_from_sensor)

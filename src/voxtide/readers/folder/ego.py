@@ -1,14 +1,14 @@
 """Give each scan its pose and its time, from whatever the folder says of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from voxtide.core.arrays import F64, I64
 from voxtide.core.errors import VoxtideError
-from voxtide.core.poses import as_pose, pad_poses
+from voxtide.core.poses import as_pose, invert, pad_poses
 from voxtide.core.trajectory import Trajectory
 from voxtide.readers import files
 from voxtide.readers.folder.layout import POSE_SUFFIXES
@@ -37,6 +37,13 @@ class EgoPath:
         if not 0 < max(first_ns - time_ns, time_ns - last_ns) <= _OVERHANG_NS:
             self.trajectory.at(time_ns)  # names the gap, or the clocks
         return False
+
+    def from_sensor_at(self, ego_from_sensor: F64) -> "EgoPath":
+        """Return the ego's path, given that these poses are those of a sensor on it."""
+        if (given := self.trajectory) is None:
+            return self
+        poses = given.poses @ invert(ego_from_sensor)
+        return replace(self, trajectory=Trajectory(given.times_ns, poses, given.name))
 
     def at(self, time_ns: int) -> F64:
         """Return `world_from_ego`, which is the identity in a log with no poses."""

@@ -40,6 +40,8 @@ class FolderLog(Log):
         scans = [[lone_scan]] if lone_scan else list(map(self._scans_of, rig.lidar))
         poses, times = (None, None) if lone_scan else self._poses_and_times(scans[0])
         self._ego = read_ego_path(poses, scans[0], file_times_ns(scans[0], times))
+        if rig.poses_of == "lidar":
+            self._ego = self._ego.from_sensor_at(rig.lidar[0].mount())
         self.notes += self._ego.notes
         self._timeline = Timeline(scans[0], self._ego.times_ns)
         if poses is None:

@@ -134,6 +134,7 @@ class Rig(Struct, frozen=True):
     """The whole file. With none, the ego is the only LiDAR."""
 
     poses: str | None = None
+    poses_of: Literal["ego", "lidar"] = "ego"
     times: str | None = None
     ground_z_m: Number | None = None
     class_names: Annotated[tuple[str, ...], Meta(max_length=256)] = ()

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-RIG, POSES, EGO_POSES, TIMES = "rig.toml", "poses.txt", "ego_poses.txt", "times.txt"
+RIG, POSES, TIMES = "rig.toml", "poses.txt", "times.txt"
 BOXES, LOCK = "boxes.csv", ".voxtide-lock"
 LIDARS, CAMERAS = "lidars", "cameras"
 """They hold a folder for each sensor. The first LiDAR's files are at the top instead."""
 SUFFIXES = {"scans": ".bin", "labels": ".label", "images": ".png", "masks": ".png", "depth": ".npy"}
 MARK = "# Written by voxtide.\n"
 """The rig's first line, which tells a log that may be replaced from a user's own."""
-NAMES = (RIG, POSES, EGO_POSES, TIMES, BOXES, LIDARS, CAMERAS, "scans", "labels")
+NAMES = (RIG, POSES, TIMES, BOXES, LIDARS, CAMERAS, "scans", "labels")
 
 
 def frame_file(place: str, kind: str, number: int) -> str:

@@ -13,13 +13,9 @@ from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Camera, Frame, Sweep
 from voxtide.core.log import Log
 from voxtide.core.poses import invert
-from voxtide.store.plain.layout import BOXES, CAMERAS, EGO_POSES, LIDARS, MARK, POSES, TIMES
+from voxtide.store.plain.layout import BOXES, CAMERAS, LIDARS, MARK, POSES, TIMES
 
 _SAME_MOUNT = 1e-4
-_NOTE = (
-    f"# {POSES} holds the first LiDAR's poses, for programs that read no rig.\n"
-    f"# voxtide reads the ego's, from {EGO_POSES}.\n"
-)
 _NO_BODY = "\n# No returns come from the ego, so there is no body to learn.\n[body]\n"
 
 
@@ -72,9 +68,9 @@ class RigSketch:
 
     def text(self, has_boxes: bool) -> str:
         """Return the file."""
-        top: dict[str, Any] = {"poses": EGO_POSES, "times": TIMES}
+        top: dict[str, Any] = {"poses": POSES, "poses_of": "lidar", "times": TIMES}
         top |= {} if self._log.ground_z_m is None else {"ground_z_m": self._log.ground_z_m}
-        parts = [MARK, _NOTE, _lines(top | {"class_names": self._log.class_names})]
+        parts = [MARK, _lines(top | {"class_names": self._log.class_names})]
         parts += [_NO_BODY, _lines({"lower_m": [0, 0, 0], "upper_m": [0, 0, 0]})]
         for sensor in self._sensors.values():
             mount = sensor.ego_from_sensor[:3].round(12) + 0.0  # without rounding's dust, or -0.0

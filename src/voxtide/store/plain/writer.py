@@ -16,12 +16,12 @@ from voxtide.store.claim import REMEDY
 from voxtide.store.files import SCRATCH_SUFFIX, scratch_path
 from voxtide.store.plain import layout
 from voxtide.store.plain.contents import camera_contents, sweep_contents
-from voxtide.store.plain.layout import BOXES, EGO_POSES, POSES, RIG, TIMES
+from voxtide.store.plain.layout import BOXES, POSES, RIG, TIMES
 from voxtide.store.plain.rig import RigSketch
 from voxtide.store.plain.tables import BOX_COLUMNS, box_cells, csv_text, pose_line, time_line
 
-_GATES = (POSES, EGO_POSES, TIMES)
-"""The rig names two of them, so the log does not open while they are away."""
+_GATES = (POSES, TIMES)
+"""The rig names them, so the log does not open while they are away."""
 
 
 @contextmanager
@@ -90,7 +90,6 @@ class LogWriter:
             self._add(name, content)
             self._require_same(name)
         self._add(POSES, pose_line(frame.world_from_ego @ self._rig.ego_from_lidar).encode())
-        self._add(EGO_POSES, pose_line(frame.world_from_ego).encode())
         self._add(TIMES, time_line(frame.timestamp_ns).encode())
         if frame.boxes:
             header = [] if self._has_boxes else [["frame", *BOX_COLUMNS]]
