@@ -23,6 +23,7 @@ from voxtide.jobs.pages import stored_page
 from voxtide.jobs.progress import Progress, no_progress, reported, tell_nobody
 from voxtide.mapping.mapper import Counts, Mapper
 from voxtide.readers import default_grid, open_log, poses_text
+from voxtide.readers.returns import lidar_mount_m
 from voxtide.store.layout import PAGE, POSES
 from voxtide.store.meta import Meta
 from voxtide.store.reader import open_output
@@ -86,7 +87,8 @@ def prepare(log: Log, options: MapOptions, threads: int | None) -> tuple[Mapper,
         raise VoxtideError(f"{log.name} has no frames. Give a log with at least one scan.")
     grid = default_grid(log, options.voxel_size_m, options.half_width_m, options.height_m)
     grid.require_memory(copies=_MAP_AHEAD + 1)
-    range_m = _corner_range_m(grid, log[0]) if options.max_range_m is None else options.max_range_m
+    first = log[0]
+    range_m = _corner_range_m(grid, first) if options.max_range_m is None else options.max_range_m
     mapper = Mapper(
         voxel_size_m=options.voxel_size_m,
         max_range_m=range_m,
@@ -105,6 +107,7 @@ def prepare(log: Log, options: MapOptions, threads: int | None) -> tuple[Mapper,
         credit=log.credit,
         frame_count=len(log),
         files=(PAGE, POSES) if log.pose_source in WORKED_OUT else (PAGE,),
+        lidar_mount_m=lidar_mount_m(first),
     )
 
 

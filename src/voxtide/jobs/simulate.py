@@ -15,6 +15,7 @@ from voxtide.jobs.options import MapOptions
 from voxtide.jobs.progress import Progress, no_progress
 from voxtide.jobs.tracks import tracks_text
 from voxtide.readers import default_grid
+from voxtide.readers.returns import lidar_mount_m
 from voxtide.sim.log import SimLog, simulate
 from voxtide.sim.options import SimOptions, require_within
 from voxtide.store.claim import check_claim, earlier_result
@@ -95,6 +96,7 @@ def _describe(log: SimLog, grid: GridSpec, horizon_s: float) -> Meta:
         log_name=log.scene.name,
         frame_count=len(log),
         files=(PAGE, TRACKS),
+        lidar_mount_m=lidar_mount_m(log[0]),
     )
 
 

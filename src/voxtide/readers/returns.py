@@ -9,6 +9,13 @@ from voxtide.core.poses import invert, transform
 _FARTHEST_M = 1e4
 
 
+def lidar_mount_m(frame: Frame) -> list[float]:
+    """Return the highest LiDAR's x, y, z in the ego frame, or nothing if there is no sweep."""
+    origins = np.array([sweep.origin_world() for sweep in frame.sweeps]).reshape(-1, 3)
+    mounts: list[list[float]] = transform(invert(frame.world_from_ego), origins).round(4).tolist()
+    return max(mounts, key=lambda mount: mount[2], default=[])
+
+
 def points_ego(frame: Frame, max_points: int | None = None) -> F64:
     """Return (N, 3) real returns in the ego frame, at most `max_points` from each sweep."""
     ego_from_world, parts = invert(frame.world_from_ego), [np.empty((0, 3))]

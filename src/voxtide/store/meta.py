@@ -1,6 +1,7 @@
 """`meta.json`: what an output folder holds and what made it."""
 
 import json
+import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,8 @@ class Meta:
     """The names of what else the run writes beside `meta.json`."""
     read_options: dict[str, Any] = field(default_factory=dict)
     """The fields of `ReadOptions` that were not left at their defaults."""
+    lidar_mount_m: list[float] = field(default_factory=list)
+    """The highest LiDAR's x, y, z in the grid's frame; empty if not known."""
 
 
 def write_meta(meta: Meta, path: Path) -> None:
@@ -66,8 +69,19 @@ def _parse(found: dict[str, Any]) -> Meta:
     fields = {}
     for name, default in vars(Meta(grid)).items():
         value = found.get(name)
-        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        if name == "lidar_mount_m":
+            value = _position(value)
+        elif isinstance(value, list) and all(isinstance(item, str) for item in value):
             value = tuple(value)
         if isinstance(value, type(default)):  # another program may mean something else by a key
             fields[name] = value
     return Meta(grid, **fields)
+
+
+def _position(value: Any) -> list[float]:
+    position = [float(number) for number in value or ()]
+    if len(position) not in (0, 3) or not all(map(math.isfinite, position)):
+        raise VoxtideError(
+            f"its lidar_mount_m is {value}. Give x, y and z in metres, or remove it."
+        )
+    return position
