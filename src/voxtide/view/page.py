@@ -1,12 +1,9 @@
 """One offline HTML file that plays a run in 3D."""
 
-import base64
-import hashlib
 import html
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -14,12 +11,12 @@ from voxtide.core.colours import RAMP_TOP_M
 from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy
 from voxtide.view import marks, palette, scene
+from voxtide.view.assets import policy_hash, read_asset
 from voxtide.view.packing import fit
 from voxtide.view.perspective import choose_viewpoint
 from voxtide.view.raycast import FACE_LIGHT
 from voxtide.view.timeline import elapsed_s, thin
 
-_WEB = Path(__file__).parent / "web"
 _SCRIPTS = ("frames.js", "mesh.js", "raster.js", "orbit.js", "legend.js", "player.js")
 
 
@@ -89,17 +86,17 @@ class Page:
         legend = {index: name for frame in frames for index, name in frame.legend.items()}
         look = _look(legend, self._class_names)
         data = json.dumps({"count": int(self._count), "look": look, "frames": records})
-        script = '"use strict";\n' + "\n".join(map(_read, _SCRIPTS))
-        style = _read("page.css")
-        page = Template(_read("page.html")).substitute(
+        script = '"use strict";\n' + "\n".join(map(read_asset, _SCRIPTS))
+        style = read_asset("page.css")
+        page = Template(read_asset("page.html")).substitute(
             title=html.escape(self._title or "Occupancy"),
             credit=html.escape(self._credit),
             note=self._note(records),
             data=data.replace("<", "\\u003c"),  # a class's name must not end the element
             script=script,
-            script_hash=_hash(script),
+            script_hash=policy_hash(script),
             style=style,
-            style_hash=_hash(style),
+            style_hash=policy_hash(style),
         )
         return page.encode("ascii", "xmlcharrefreplace").decode()
 
@@ -131,11 +128,3 @@ def _look(legend: dict[int, str], class_names: Sequence[str]) -> dict[str, Any]:
         "obstacle": scene.OBSTACLE,
         "height_step_m": scene.HEIGHT_STEP_M,
     }
-
-
-def _read(name: str) -> str:
-    return (_WEB / name).read_text(encoding="ascii")
-
-
-def _hash(text: str) -> str:
-    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

@@ -6,7 +6,7 @@ import numpy as np
 
 from voxtide.core.arrays import U8, Array
 from voxtide.core.colours import FREE_COLOUR, ROAD_COLOUR, class_colour, height_colour
-from voxtide.view.scene import BAND_TOP_M, HEIGHT_STEP_M, OBSTACLE, ROAD, Floor, Scene
+from voxtide.view.scene import BAND_TOP_M, HEIGHT_STEP_M, OBSTACLE, ROAD, Classes, Floor, Scene
 
 BACKGROUND = (11, 14, 20)
 TEXT = (236, 240, 246)
@@ -62,6 +62,10 @@ def class_colours(names: Sequence[str]) -> U8:
     return colours
 
 
+def _paints(classes: Classes) -> U8:
+    return class_colours(classes.names) if classes.colours is None else classes.colours
+
+
 def floor_labels(by_class: bool) -> dict[Floor, str]:
     """Return the floor's legend. A free road that has a class is drawn in that class's colour."""
     return {k: text for k, text in FLOOR_LABELS.items() if not (by_class and k == Floor.FREE_ROAD)}
@@ -71,14 +75,14 @@ def obstacle_paint(scene: Scene) -> tuple[U8, U8]:
     """Return (X, Y, Z) indices, and the (256, 3) colours that they give the obstacles."""
     if scene.classes is None:
         return scene.voxels, VOXEL
-    return scene.classes.voxels, class_colours(scene.classes.names)
+    return scene.classes.voxels, _paints(scene.classes)
 
 
 def floor_paint(scene: Scene) -> tuple[Array, U8]:
     """Return (X, Y) indices and their colours, for `hatch`. Lower indices are more cautious."""
     if scene.classes is None:
         return scene.floor, FLOOR
-    plain = class_colours(scene.classes.names)[:, None].repeat(2, axis=1)
+    plain = _paints(scene.classes)[:, None].repeat(2, axis=1)
     indices = scene.floor + scene.classes.floor.astype(np.uint16)
     return indices, np.concatenate([FLOOR[: Floor.FREE_ROAD], plain])
 

@@ -58,6 +58,8 @@ class Classes:
     """(X, Y) of the road, where it is free."""
     names: tuple[str, ...]
     """By id. There may be too few."""
+    colours: U8 | None = None
+    """(N, 3) by id, in place of those that the names would give."""
 
 
 @dataclass(frozen=True, eq=False)

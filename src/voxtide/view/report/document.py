@@ -1,0 +1,81 @@
+"""The result as one HTML file, with no script and nothing to fetch."""
+
+import html
+from collections.abc import Iterable, Iterator, Sequence
+from string import Template
+
+from voxtide.core.scoring import Sample
+from voxtide.view.assets import policy_hash, read_asset
+from voxtide.view.report import plots, tables, words
+from voxtide.view.report.frames import frames
+from voxtide.view.report.markup import Markup, join, tag
+from voxtide.view.report.tables import FAILED, PASSED, Table
+from voxtide.view.report.words import BLANK, Result, label, number
+
+_HEADLINES = ("miou", "iou", "ray_iou", "mave", "occ_score")
+_BARRED = label("iou"), label("ray_iou")
+_VERDICT_CLASSES = {PASSED: "pass", FAILED: "fail"}
+
+
+def page(result: Result, worst: Sequence[Sample]) -> str:
+    """Return the page, in ASCII. `worst` has a sample for each of the result's `worst_frames`."""
+    style = read_asset("report.css")
+    text = Template(read_asset("report.html")).substitute(
+        title=html.escape(words.heading(result)),
+        body=join(_body(result, worst)),
+        style=style,
+        style_hash=policy_hash(style),
+    )
+    return text.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _body(result: Result, worst: Sequence[Sample]) -> Iterator[Markup]:
+    yield tag("h1", words.heading(result))
+    yield tag("dl", *(join([tag("dt", k), tag("dd", v)]) for k, v in words.facts(result).items()))
+    measured = [name for name in _HEADLINES if words.score(result, name) is not None]
+    yield tag("div", *(_card(result, name) for name in measured), class_="cards")
+    yield from _section("Requirements", [_table(tables.requirements(result))])
+    yield from _section("Against the other prediction", [_table(tables.comparison(result))])
+    yield from _section("Overlap", map(_table, [tables.official(result), tables.per_class(result)]))
+    yield from _section("Safety", [*plots.panels(result), *map(_table, tables.safety(result))])
+    for title, lines in words.remarks(result).items():
+        yield from (tag("h2", title), tag("ul", *(tag("li", line) for line in lines)))
+    if worst:
+        yield from (tag("h2", "Worst frames"), frames(result["worst_frames"], worst))
+
+
+def _card(result: Result, name: str) -> Markup:
+    lines = []
+    if interval := result["intervals"].get(name):
+        lines.append(f"95%: {words.span(interval, name)}")
+    if (other := result["comparison"]) and other["difference"].get(name) is not None:
+        lines.append(f"{number(other['difference'][name], name, '+')} on the other")
+    value = tag("b", number(words.score(result, name), name))
+    notes = (tag("small", line) for line in lines)
+    return tag("div", tag("span", label(name)), value, *notes, class_="card")
+
+
+def _section(title: str, panels: Iterable[Markup | None]) -> Iterator[Markup]:
+    if shown := [panel for panel in panels if panel]:
+        yield from (tag("h2", title), tag("div", *shown, class_="panels"))
+
+
+def _table(table: Table | None) -> Markup | None:
+    if table is None:
+        return None
+    head = tag("tr", *(tag("th", name, scope="col") for name in [table.title, *table.columns]))
+    rows = (
+        tag("tr", tag("th", name, scope="row"), *map(_cell, table.columns, cells))
+        for name, *cells in table.rows
+    )
+    drawn = tag("table", tag("thead", head), tag("tbody", *rows))
+    return tag("div", drawn, table.note and tag("p", table.note), class_="panel wide")
+
+
+def _cell(column: str, text: str) -> Markup:
+    if text in _VERDICT_CLASSES:
+        return tag("td", text, class_=_VERDICT_CLASSES[text])
+    if column not in _BARRED:
+        return tag("td", text)
+    bar = tag("rect", width=f"{0 if text == BLANK else text}%", height="100%", fill="currentColor")
+    return tag("td", tag("span", text, class_="number"), tag("svg", bar, class_="bar this"))

@@ -1,0 +1,59 @@
+"""The worst frames, drawn as differences."""
+
+import base64
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+from voxtide.core.scoring import Sample
+from voxtide.view import palette
+from voxtide.view.perspective import draw_perspective
+from voxtide.view.report.difference import LEGEND, difference_scene
+from voxtide.view.report.markup import Markup, tag
+from voxtide.view.report.words import Result, label, number
+from voxtide.view.scene import BAND_TOP_M, Floor
+from voxtide.view.top import draw_top
+
+_SIZE_PX = 600
+_SWATCH_PX = 26, 16
+_READING = (
+    "From above, forward is up and left is left, and each column shows its gravest voxel, in the "
+    "legend's order. Free space that the truth did not observe is drawn on the floor, where it is "
+    f"within {BAND_TOP_M:g} m of the road. The whole grid is drawn, outside the mask too."
+)
+
+
+def frames(scores: Sequence[Result], worst: Sequence[Sample]) -> Markup:
+    """Return the legend and a figure for each of `worst`, whose `scores` are in the same order."""
+    figures = [_figure(each, sample) for each, sample in zip(scores, worst, strict=True)]
+    return tag("div", tag("p", _READING), _legend(), *figures, class_="frames")
+
+
+def _figure(scores: Result, sample: Sample) -> Markup:
+    scene = difference_scene(sample.prediction, sample.truth)
+    in_3d = draw_perspective(scene, (_SIZE_PX * 3 // 2, _SIZE_PX), scale=1)
+    title = " / ".join(filter(None, (sample.scene, sample.name)))
+    facts = [f"{label(k)} {number(scores[k])}" for k in ("iou", "miou") if scores[k] is not None]
+    return tag(
+        "figure",
+        tag("figcaption", tag("h3", title, tag("small", " · ".join(facts)))),
+        tag("div", _image(in_3d, "In 3D"), _image(draw_top(scene, _SIZE_PX), "From above")),
+        class_="panel",
+    )
+
+
+def _legend() -> Markup:
+    swatches = {text: Image.new("RGB", _SWATCH_PX, colour) for text, colour in LEGEND.values()}
+    hatching = palette.hatch(np.full(_SWATCH_PX[::-1], Floor.UNOBSERVED))
+    swatches["Unobserved in the truth"] = Image.fromarray(hatching)
+    items = (tag("li", _image(swatch, ""), text) for text, swatch in swatches.items())
+    return tag("ul", *items, class_="legend")
+
+
+def _image(image: Image.Image, alt: str) -> Markup:
+    file = io.BytesIO()
+    image.save(file, "png", compress_level=3)
+    data = base64.b64encode(file.getvalue()).decode()
+    return tag("img", src=f"data:image/png;base64,{data}", alt=alt)

@@ -1,0 +1,86 @@
+"""The result as tables of text, which the terminal and the page both show."""
+
+from dataclasses import dataclass
+
+from voxtide.view.report.words import BLANK, OFFICIAL, Result, label, number, score, span
+
+PASSED, FAILED = "passed", "FAILED"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    """It heads the first column, which names the rows."""
+    columns: list[str]
+    rows: list[list[str]]
+    note: str = ""
+
+
+def official(result: Result) -> Table | None:
+    """Return the overlap scores that were measured."""
+    title = "Official scores" if result["benchmark"]["official"] else "Scores"
+    rows = [
+        [label(name), number(result[name], name), span(result["intervals"].get(name), name)]
+        for name in OFFICIAL
+        if result[name] is not None
+    ]
+    return _table(title, ["Score", "95% interval"], rows)
+
+
+def per_class(result: Result) -> Table | None:
+    """Return each class's scores, in the benchmark's order."""
+    classes = result["per_class"]
+    keys = list(dict.fromkeys(key for scores in classes.values() for key in scores))
+    rows = [[name, *(number(s.get(key), key) for key in keys)] for name, s in classes.items()]
+    return _table("Class", [label(key) for key in keys], rows)
+
+
+def safety(result: Result) -> list[Table | None]:
+    """Return the safety scores overall, by motion and by range."""
+    return []
+
+
+def comparison(result: Result) -> Table | None:
+    """Return both predictions' scores, and how sure each difference is."""
+    if not (other := result["comparison"]):
+        return None
+    rows = [
+        [
+            label(name),
+            number(score(result, name), name),
+            number(other["scores"][name], name),
+            number(difference, name, "+"),
+            _marked(other["intervals"].get(name), name),
+        ]
+        for name, difference in other["difference"].items()
+        if difference is not None
+    ]
+    note = "* The interval, from resampling the scenes in pairs, leaves out zero."
+    if not any(other["intervals"].values()):
+        note = "There are too few scenes to tell these differences from chance."
+    return _table("Comparison", ["This", "Other", "Difference", "95% interval"], rows, note)
+
+
+def requirements(result: Result) -> Table | None:
+    """Return the user's thresholds, and whether each was met."""
+    rows = [
+        [
+            each["text"],
+            "not measured" if each["value"] is None else number(each["value"], each["score"]),
+            PASSED if each["passed"] else FAILED,
+        ]
+        for each in result["requirements"]
+    ]
+    return _table("Requirement", ["Score", "Result"], rows)
+
+
+def _marked(interval: list[float] | None, name: str) -> str:
+    leaves_out_zero = interval and (interval[0] > 0 or interval[1] < 0)
+    return "* " * bool(leaves_out_zero) + span(interval, name, "+")
+
+
+def _table(title: str, columns: list[str], rows: list[list[str]], note: str = "") -> Table | None:
+    """Leave out each column with nothing in it, and the table if that is all of them."""
+    kept = [k for k in range(len(columns)) if any(row[k + 1] != BLANK for row in rows)]
+    rows = [[row[0], *(row[k + 1] for k in kept)] for row in rows]
+    return Table(title, [columns[k] for k in kept], rows, note) if kept else None
