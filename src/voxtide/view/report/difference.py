@@ -40,13 +40,14 @@ _BY_STATES[State.OCCUPIED] = Kind.MISSED_UNOBSERVED, Kind.MISSED_FREE, Kind.AGRE
 
 
 def classify(prediction: Occupancy, truth: Occupancy) -> U8:
-    """Return the (X, Y, Z) `Kind`s. Voxels that the truth ignores are clear."""
+    """Return the (X, Y, Z) `Kind`s. The truth's ignored and interior voxels are clear."""
     kinds: U8 = _BY_STATES[truth.state, prediction.state]
     if prediction.semantics is not None and truth.semantics is not None:
         misnamed = (kinds == Kind.AGREED.value) & (prediction.semantics != truth.semantics)
         kinds[misnamed] = Kind.WRONG_CLASS
-    if truth.ignored is not None:
-        kinds[truth.ignored] = Kind.CLEAR
+    for unjudged in (truth.ignored, truth.interior):
+        if unjudged is not None:
+            kinds[unjudged] = Kind.CLEAR
     return kinds
 
 

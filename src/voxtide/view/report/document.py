@@ -12,7 +12,15 @@ from voxtide.view.report.markup import Markup, join, tag
 from voxtide.view.report.tables import FAILED, PASSED, Table
 from voxtide.view.report.words import BLANK, Result, label, number
 
-_HEADLINES = ("miou", "iou", "ray_iou", "mave", "occ_score")
+_HEADLINES = (
+    "miou",
+    "iou",
+    "ray_iou",
+    "mave",
+    "occ_score",
+    "safety.corridor_recall",
+    "safety.false_free",
+)
 _BARRED = label("iou"), label("ray_iou")
 _VERDICT_CLASSES = {PASSED: "pass", FAILED: "fail"}
 
@@ -65,11 +73,16 @@ def _table(table: Table | None) -> Markup | None:
         return None
     head = tag("tr", *(tag("th", name, scope="col") for name in [table.title, *table.columns]))
     rows = (
-        tag("tr", tag("th", name, scope="row"), *map(_cell, table.columns, cells))
+        tag("tr", _row_name(name, table), *map(_cell, table.columns, cells))
         for name, *cells in table.rows
     )
     drawn = tag("table", tag("thead", head), tag("tbody", *rows))
     return tag("div", drawn, table.note and tag("p", table.note), class_="panel wide")
+
+
+def _row_name(name: str, table: Table) -> Markup:
+    meaning = table.meanings.get(name)
+    return tag("th", name, tag("small", meaning) if meaning else "", scope="row")
 
 
 def _cell(column: str, text: str) -> Markup:

@@ -1,7 +1,8 @@
 """The result as tables of text, which the terminal and the page both show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+from voxtide.metrics.safety import MEASURES
 from voxtide.view.report.words import BLANK, OFFICIAL, Result, label, number, score, span
 
 PASSED, FAILED = "passed", "FAILED"
@@ -14,6 +15,8 @@ class Table:
     columns: list[str]
     rows: list[list[str]]
     note: str = ""
+    meanings: dict[str, str] = field(default_factory=dict)
+    """By the name of a row, for where there is room."""
 
 
 def official(result: Result) -> Table | None:
@@ -37,7 +40,27 @@ def per_class(result: Result) -> Table | None:
 
 def safety(result: Result) -> list[Table | None]:
     """Return the safety scores overall, by motion and by range."""
-    return []
+    scores = result["safety"]
+    measured = [name for name in MEASURES if scores["overall"][name] is not None]
+
+    def by(parts: Result, name: str) -> list[str]:
+        return [number(part[name]) for part in parts.values()]
+
+    def overall(name: str) -> list[str]:
+        key = f"safety.{name}"
+        return [label(key), number(score(result, key)), span(result["intervals"].get(key))]
+
+    motions, ranges = scores["by_motion"], scores["by_range"]
+    rows = [overall(name) + by(motions, name) for name in measured]
+    if scores["calibration"]:
+        rows += [overall(name) + [BLANK] * len(motions) for name in ("ece", "brier")]
+    columns = ["Overall", "95% interval", *map(label, motions)]
+    note = "In percent. Recalls should be high, and the rest low."
+    table = _table("Safety", columns, rows, note)
+    return [
+        table and replace(table, meanings={m.title: m.meaning for m in MEASURES.values()}),
+        _table("Safety by range", list(ranges), [[label(n), *by(ranges, n)] for n in measured]),
+    ]
 
 
 def comparison(result: Result) -> Table | None:

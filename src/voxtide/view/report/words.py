@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from voxtide.metrics.safety import MEASURES
+
 Result = Mapping[str, Any]
 """What `score` returns, or a part of it."""
 
@@ -19,7 +21,9 @@ _LABELS = {
     "ave": "AVE (m/s)",
     "mave": "mAVE (m/s)",
     "occ_score": "OccScore",
-}
+    "ece": "Calibration error",
+    "brier": "Brier score",
+} | {name: measure.title for name, measure in MEASURES.items()}
 _MASKS = {
     "camera": "camera: only voxels that the cameras see",
     "observed": "observed: only voxels that the truth observed",
@@ -45,7 +49,9 @@ def span(interval: Sequence[float] | None, name: str = "", sign: str = "") -> st
 
 def score(result: Result, name: str) -> float | None:
     """Return the score that has this top-level key, or `safety.NAME`."""
-    part = result["safety"] if name.startswith("safety.") else result
+    part = result
+    if name.startswith("safety."):
+        part = result["safety"]["overall"] | (result["safety"]["calibration"] or {})
     value: float | None = part.get(name.removeprefix("safety."))
     return value
 
