@@ -137,15 +137,27 @@ def _run(
     return length, free
 
 
+@inline
+def _alone(solid: Bool, cell: tuple[int, int, int], reach: int) -> bool:
+    """Return whether the level square ring at `reach` around a cell holds nothing solid."""
+    x, y, z = cell
+    for i in range(max(x - reach, 0), min(x + reach + 1, solid.shape[0])):
+        for j in range(max(y - reach, 0), min(y + reach + 1, solid.shape[1])):
+            if max(abs(i - x), abs(j - y)) == reach and solid[i, j, z]:
+                return False
+    return True
+
+
 @routine
 def mark_thin(
     solid: Bool, state: U8, cells: I64, wide: int, tall: int, poles: Bool, railings: Bool
 ) -> None:
     """Mark which flat `cells` belong to a pole or a railing, by the solid runs through them.
 
-    A pole is at most `wide` across in all four level directions, and at least `tall`. A railing
-    is at most `tall`, long in one direction, and narrow with free space on both sides in two:
-    the corner of a box is narrow in one, and behind a scanned shell nothing is free.
+    A pole is at most `wide` across in all four level directions, at least `tall`, and alone,
+    unlike a strand of a hedge. A railing is at most `tall`, long in one direction, and narrow
+    with free space on both sides in two: the corner of a box is narrow in one, and behind a
+    scanned shell nothing is free.
     """
     _, ny, nz = solid.shape
     for index in range(len(cells)):
@@ -158,5 +170,5 @@ def mark_thin(
             clear += length <= wide and free
         if narrow == 4 or clear >= 2:
             height, _ = _run(solid, state, cell, (0, 0, 1), tall)
-            poles[index] = narrow == 4 and height >= tall
+            poles[index] = narrow == 4 and height >= tall and _alone(solid, cell, wide)
             railings[index] = narrow < 4 and height <= tall

@@ -49,9 +49,10 @@ def find_obstacles(truth: Occupancy, outcome: U8, benchmark: Benchmark) -> Obsta
     height_m = surface_z_m(truth, cells) - under_m[columns]
     least_m = -grid.voxel_size_m if truth.top_m is None else FLAT_M
     kept = np.flatnonzero((height_m > least_m - _SLACK_M) & (floor_m < VEHICLE_HEIGHT_M - _SLACK_M))
-    thin = _thin(truth, cells, cells[kept], benchmark)
+    poles, railings = _thin(truth, cells, cells[kept], benchmark)
     cells, columns, height_m = cells[kept], columns[kept], height_m[kept]
     low = _low(grid.shape[:2], columns, height_m)
+    thin = poles | (railings & ~low)
     return Obstacles(cells, columns, under_m[columns], height_m, floor_m[kept] <= 0, thin, low)
 
 
@@ -106,7 +107,8 @@ def _by_shape(truth: Occupancy) -> tuple[I64, F64]:
     return terrain.cells[~terrain.is_road()], terrain.road_z_m.ravel()
 
 
-def _thin(truth: Occupancy, surfaces: I64, cells: I64, benchmark: Benchmark) -> Bool:
+def _thin(truth: Occupancy, surfaces: I64, cells: I64, benchmark: Benchmark) -> tuple[Bool, Bool]:
+    """Return which `cells` are poles or of a thin class, and which have a railing's shape."""
     size_m = truth.grid.voxel_size_m
     solid = np.zeros(truth.grid.shape, np.bool_)
     solid.ravel()[surfaces] = True
@@ -118,7 +120,7 @@ def _thin(truth: Occupancy, surfaces: I64, cells: I64, benchmark: Benchmark) -> 
         poles |= _chosen(benchmark.thin_classes)[classes]
         if "vegetation" in benchmark.class_names:  # rows of leaves have a railing's shape
             railings &= classes != benchmark.class_names.index("vegetation")
-    return np.asarray(poles | railings)
+    return poles, railings
 
 
 def _low(shape: tuple[int, int], columns: I64, height_m: F64) -> Bool:
