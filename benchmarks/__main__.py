@@ -23,6 +23,7 @@ NAMES = (
     "faults",
     "truth",
     "simulator",
+    "safety",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
