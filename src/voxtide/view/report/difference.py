@@ -26,7 +26,7 @@ LEGEND = {
     Kind.MISSED_FREE: ("Missed and called free", (240, 84, 40)),
     Kind.MISSED_UNOBSERVED: ("Missed but unobserved", (250, 232, 80)),
     Kind.FALSE_OBSTACLE: ("False obstacle", (56, 146, 255)),
-    Kind.WRONG_CLASS: ("Wrong class", (240, 208, 236)),
+    Kind.WRONG_CLASS: ("Wrong class", (222, 166, 204)),
     Kind.FREE_UNSEEN: ("Free where the truth is unobserved", (62, 46, 138)),
     Kind.AGREED: ("Agreed obstacle", (122, 128, 138)),
     Kind.CLEAR: ("Road or open space", (24, 29, 38)),

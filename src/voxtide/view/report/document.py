@@ -45,7 +45,9 @@ def _body(result: Result, worst: Sequence[Sample]) -> Iterator[Markup]:
     yield from _section("Requirements", [_table(tables.requirements(result))])
     yield from _section("Against the other prediction", [_table(tables.comparison(result))])
     yield from _section("Overlap", map(_table, [tables.official(result), tables.per_class(result)]))
-    yield from _section("Safety", [*plots.panels(result), *map(_table, tables.safety(result))])
+    overall, by_range = tables.safety(result)
+    panels = [_table(overall), *plots.panels(result), _table(by_range, "panel")]
+    yield from _section("Safety", panels)
     for title, lines in words.remarks(result).items():
         yield from (tag("h2", title), tag("ul", *(tag("li", line) for line in lines)))
     if worst:
@@ -57,7 +59,7 @@ def _card(result: Result, name: str) -> Markup:
     if interval := result["intervals"].get(name):
         lines.append(f"95%: {words.span(interval, name)}")
     if (other := result["comparison"]) and other["difference"].get(name) is not None:
-        lines.append(f"{number(other['difference'][name], name, '+')} on the other")
+        lines.append(f"{number(other['difference'][name], name, '+')} against the other")
     value = tag("b", number(words.score(result, name), name))
     notes = (tag("small", line) for line in lines)
     return tag("div", tag("span", label(name)), value, *notes, class_="card")
@@ -68,7 +70,7 @@ def _section(title: str, panels: Iterable[Markup | None]) -> Iterator[Markup]:
         yield from (tag("h2", title), tag("div", *shown, class_="panels"))
 
 
-def _table(table: Table | None) -> Markup | None:
+def _table(table: Table | None, style: str = "panel wide") -> Markup | None:
     if table is None:
         return None
     head = tag("tr", *(tag("th", name, scope="col") for name in [table.title, *table.columns]))
@@ -77,7 +79,7 @@ def _table(table: Table | None) -> Markup | None:
         for name, *cells in table.rows
     )
     drawn = tag("table", tag("thead", head), tag("tbody", *rows))
-    return tag("div", drawn, table.note and tag("p", table.note), class_="panel wide")
+    return tag("div", drawn, table.note and tag("p", table.note), class_=style)
 
 
 def _row_name(name: str, table: Table) -> Markup:
@@ -91,4 +93,4 @@ def _cell(column: str, text: str) -> Markup:
     if column not in _BARRED:
         return tag("td", text)
     bar = tag("rect", width=f"{0 if text == BLANK else text}%", height="100%", fill="currentColor")
-    return tag("td", tag("span", text, class_="number"), tag("svg", bar, class_="bar this"))
+    return tag("td", tag("svg", bar, class_="bar this"), tag("span", text, class_="number"))

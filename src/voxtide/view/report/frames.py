@@ -19,7 +19,7 @@ from voxtide.view.top import draw_top
 _SIZE_PX = 600
 _SWATCH_PX = 26, 16
 _READING = (
-    "From above, forward is up and left is left, and each column shows its gravest voxel, in the "
+    "From above, x is up and y is left, and each column shows its gravest voxel, in the "
     "legend's order. Free space that the truth did not observe is drawn on the floor, where it is "
     f"within {BAND_TOP_M:g} m of the road. The whole grid is drawn, outside the mask too."
 )
@@ -33,7 +33,7 @@ def frames(scores: Sequence[Result], worst: Sequence[Sample]) -> Markup:
 
 def _figure(scores: Result, sample: Sample) -> Markup:
     scene = difference_scene(sample.prediction, sample.truth)
-    in_3d = draw_perspective(scene, (_SIZE_PX * 3 // 2, _SIZE_PX), scale=1)
+    in_3d = draw_perspective(scene, (_SIZE_PX * 3 // 2, _SIZE_PX), scale=2)
     title = " / ".join(filter(None, (sample.scene, sample.name)))
     facts = [f"{label(k)} {number(scores[k])}" for k in ("iou", "miou") if scores[k] is not None]
     return tag(

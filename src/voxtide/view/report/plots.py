@@ -30,11 +30,11 @@ def _by_range(safeties: dict[str, Result]) -> Iterator[Markup]:
 
 
 def _by_threshold(calibrations: dict[str, Result]) -> Iterator[Markup]:
-    def name(threshold: float) -> str:
-        return f"{threshold:g}" if round(100 * threshold) % 20 == 10 else ""
+    def name(threshold: float, style: str) -> str:
+        return f"{threshold:g}" if style == "this" and round(100 * threshold) % 20 == 10 else ""
 
     series = [
-        Series(_errors((name(row["threshold"]), row) for row in each["thresholds"]), style)
+        Series(_errors((name(row["threshold"], style), row) for row in each["thresholds"]), style)
         for style, each in calibrations.items()
     ]
     note = "Each point calls a voxel occupied from that probability up."

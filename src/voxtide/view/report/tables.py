@@ -35,11 +35,11 @@ def per_class(result: Result) -> Table | None:
     classes = result["per_class"]
     keys = list(dict.fromkeys(key for scores in classes.values() for key in scores))
     rows = [[name, *(number(s.get(key), key) for key in keys)] for name, s in classes.items()]
-    return _table("Class", [label(key) for key in keys], rows)
+    return _table("Class", [label(key).replace("RayIoU ", "at ") for key in keys], rows)
 
 
 def safety(result: Result) -> list[Table | None]:
-    """Return the safety scores overall, by motion and by range."""
+    """Return two tables: the safety scores overall and by motion, and then by range."""
     scores = result["safety"]
     measured = [name for name in MEASURES if scores["overall"][name] is not None]
 
