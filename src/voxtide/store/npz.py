@@ -4,9 +4,12 @@ import io
 import math
 import zipfile
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from tokenize import TokenError
+from typing import IO, Any, Literal, NamedTuple
 
 import numpy as np
 from isal import isal_zlib
@@ -16,7 +19,11 @@ from voxtide.core.arrays import Array
 from voxtide.core.errors import VoxtideError
 from voxtide.core.memory import require_memory
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, TokenError)
+DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, isal_zlib.error),
+    *(EOFError, ValueError, RuntimeError, TokenError),
+)
+"""What reading a damaged archive or array can raise."""
 
 
 def encode_npz(arrays: Mapping[str, Array]) -> bytes:
@@ -49,35 +56,86 @@ def _deflate(name: str, array: Array) -> tuple[zipfile.ZipInfo, list[bytes]]:
     return member, deflated
 
 
-def read_npz(path: Path, names: Collection[str]) -> dict[str, Array]:
-    """Return those of `names` that the file holds. Each must be an array of plain numbers."""
+def read_npz(path: Path, names: Collection[str], content: bytes | None = None) -> dict[str, Array]:
+    """Return those of `names` that the file holds. Each must be an array of plain numbers.
+
+    `content` is the file's bytes, if they are already at hand.
+    """
+    with _damage_named(path), zipfile.ZipFile(io.BytesIO(content) if content else path) as archive:
+        held = {member.filename: member for member in archive.infolist()}
+        members = {name: held[f"{name}.npy"] for name in names if f"{name}.npy" in held}
+        headers = {name: _member_header(archive, member) for name, member in members.items()}
+        _require_room(path, sum(member.file_size for member in members.values()))
+        return {name: headers[name].array(_inflate(archive, members[name])) for name in members}
+
+
+def read_npy(path: Path, content: bytes | None = None) -> Array:
+    """Return the array of plain numbers in an `.npy`."""
+    if content is None:
+        _require_room(path, path.stat().st_size)
+        content = path.read_bytes()
+    with _damage_named(path):
+        return _header(io.BytesIO(content), len(content), path.name).array(content)
+
+
+def _require_room(path: Path, size_bytes: int) -> None:
+    require_memory(size_bytes, f"Reading {path}", "Write it again on a smaller grid.")
+
+
+@contextmanager
+def _damage_named(path: Path) -> Iterator[None]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            members = {name: f"{name}.npy" for name in names if f"{name}.npy" in archive.namelist()}
-            size_bytes = sum(_checked_size(archive, member) for member in members.values())
-            require_memory(size_bytes, f"Reading {path}", "Write it again on a smaller grid.")
-            return {name: npy.read_array(archive.open(member)) for name, member in members.items()}
+        yield
     except VoxtideError:
         raise
-    except _DAMAGE as error:
+    except DAMAGE as error:
+        kind = ".npy" if path.suffix == ".npy" else ".npz"
         raise VoxtideError(
-            f"{path} is damaged or is not an .npz of numbers ({error}). Copy or write it again."
+            f"{path} is damaged or is not an {kind} of numbers ({error}). Copy or write it again."
         ) from error
 
 
-def _checked_size(archive: zipfile.ZipFile, member: str) -> int:
-    """Return the bytes that a member's array takes, once its header and the archive agree."""
-    if archive.getinfo(member).header_offset < 0:
-        raise ValueError(f"{member} starts before the file does")
-    if archive.getinfo(member).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError(f"{member} is not packed as NumPy packs it")
+class _Header(NamedTuple):
+    shape: tuple[int, ...]
+    order: Literal["C", "F"]
+    dtype: np.dtype[Any]
+    size_bytes: int
+
+    def array(self, content: bytes) -> Array:
+        values = np.frombuffer(content, self.dtype, offset=self.size_bytes)
+        return values.reshape(self.shape, order=self.order).copy()
+
+
+def _member_header(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> _Header:
+    if member.header_offset < 0:
+        raise ValueError(f"{member.filename} starts before the file does")
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{member.filename} is not packed as NumPy packs it")
     with archive.open(member) as file:
-        is_first_version = npy.read_magic(file) == (1, 0)
-        read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-        shape, _, dtype = read_header(file)
-        stored_bytes = archive.getinfo(member).file_size - file.tell()
+        return _header(file, member.file_size, member.filename)
+
+
+def _header(file: IO[bytes], file_bytes: int, name: str) -> _Header:
+    """Return an array's header, once it agrees with the file's size."""
+    is_first_version = npy.read_magic(file) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, is_fortran, dtype = read_header(file)
+    stored_bytes = file_bytes - file.tell()
     if dtype.kind not in "biuf":
-        raise ValueError(f"{member} holds {dtype}")
+        raise ValueError(f"{name} holds {dtype}")
     if math.prod(shape) * dtype.itemsize != stored_bytes:
-        raise ValueError(f"{member} claims shape {shape} but holds {stored_bytes:,} bytes")
-    return stored_bytes
+        raise ValueError(f"{name} claims shape {shape} but holds {stored_bytes:,} bytes")
+    return _Header(shape, "F" if is_fortran else "C", dtype, file.tell())
+
+
+def _inflate(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """Ask `zipfile` for the member as it is stored, and inflate it with ISA-L, which is quicker."""
+    raw = copy(member)
+    raw.compress_type, raw.file_size = zipfile.ZIP_STORED, member.compress_size
+    del raw.CRC
+    content = archive.read(raw)
+    if member.compress_type == zipfile.ZIP_DEFLATED:
+        content = isal_zlib.decompressobj(-15).decompress(content, member.file_size)
+    if isal_zlib.crc32(content) != member.CRC:
+        raise ValueError(f"{member.filename} fails its checksum")
+    return content

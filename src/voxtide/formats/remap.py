@@ -1,0 +1,120 @@
+"""Put an occupancy on a benchmark's grid and classes, without resampling."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from voxtide.core.arrays import Array
+from voxtide.core.benchmarks import Benchmark
+from voxtide.core.errors import VoxtideError
+from voxtide.core.grid import GridSpec
+from voxtide.core.occupancy import LAYERS, Occupancy, State
+
+_SYNONYMS = (
+    ("others", "general_object"),
+    ("pedestrian", "person"),
+    ("driveable_surface", "road"),
+    ("sidewalk", "walkable"),
+    ("other_flat", "other-ground"),
+    ("traffic_cone", "construction_cone"),
+    ("manmade", "building"),
+    ("car", "vehicle"),
+    ("cyclist", "bicyclist"),
+    ("trunk", "tree_trunk"),
+    ("sign", "traffic-sign"),
+)
+_BROADER = {
+    **dict.fromkeys(
+        ("bus", "truck", "trailer", "construction_vehicle"), ("other-vehicle", "vehicle")
+    ),
+    **dict.fromkeys(("pole", "sign", "traffic-sign", "traffic_light", "fence"), ("manmade",)),
+    **dict.fromkeys(("trunk", "tree_trunk"), ("vegetation",)),
+    **dict.fromkeys(("cyclist", "bicyclist"), ("bicycle",)),
+    **dict.fromkeys(("terrain", "other_flat", "other-ground"), ("walkable",)),
+    "motorcyclist": ("motorcycle",),
+    "parking": ("driveable_surface", "road"),
+    "barrier": ("fence",),
+}
+_CATCH_ALL = {"openocc": ("manmade",)}  # it has no `others`, and no ignored voxels either
+_IGNORED, _UNNAMED = 254, 255
+_TURNED = ("surroundocc", "openoccupancy")  # nuScenes' LiDAR has x to the right
+
+
+def to_benchmark(
+    occupancy: Occupancy, class_names: Sequence[str], benchmark: Benchmark
+) -> Occupancy:
+    """Return `occupancy`, whose ids index `class_names`, as `benchmark` would hold it.
+
+    A class that the benchmark lacks becomes its catch-all, or else is ignored. Its grid must share
+    the cells of the occupancy's, and is unobserved where that does not reach.
+    """
+    if benchmark.grid not in (None, occupancy.grid):
+        occupancy = _on_grid(occupancy, benchmark)
+    if occupancy.semantics is None or tuple(class_names) == benchmark.class_names:
+        return occupancy
+    if not benchmark.class_names:
+        return replace(occupancy, semantics=None)
+    occupied = occupancy.state == State.OCCUPIED.value
+    ids = _table(class_names, benchmark).take(occupancy.semantics, mode="clip") * occupied
+    if ids.max() == _UNNAMED:
+        raise VoxtideError(
+            f"it uses class {occupancy.semantics[ids == _UNNAMED][0]}, but only "
+            f"{len(class_names)} classes have names. List them all in meta.json's class_names."
+        )
+    lost = ids == _IGNORED
+    if not lost.any():
+        return replace(occupancy, semantics=ids)
+    ignored = lost if occupancy.ignored is None else lost | occupancy.ignored
+    return replace(occupancy, state=occupancy.state * ~lost, semantics=ids * ~lost, ignored=ignored)
+
+
+def _table(class_names: Sequence[str], benchmark: Benchmark) -> Array:
+    target = {name.lower(): index for index, name in enumerate(benchmark.class_names)}
+    rest = _first(("others", "general_object", *_CATCH_ALL.get(benchmark.name, ())), target)
+    found = []
+    for name in map(str.lower, class_names):
+        same = next((group for group in _SYNONYMS if name in group), ())
+        found.append(_first((name, *same, *_BROADER.get(name, ())), target))
+    if found and set(found) == {_IGNORED}:
+        raise VoxtideError(
+            f"none of its classes ({', '.join(class_names[:3])}, ...) is one of "
+            f"{benchmark.title}'s. Name them as it does: {', '.join(benchmark.class_names)}."
+        )
+    return np.array([*(rest if index == _IGNORED else index for index in found), _UNNAMED], "u1")
+
+
+def _first(names: Sequence[str], target: dict[str, int]) -> int:
+    return next((target[name] for name in names if name in target), _IGNORED)
+
+
+def _on_grid(occupancy: Occupancy, benchmark: Benchmark) -> Occupancy:
+    own, grid = occupancy.grid, benchmark.grid
+    assert grid is not None
+    offset = np.subtract(own.lower_m, grid.lower_m) / grid.voxel_size_m
+    shift = np.round(offset).astype(int)
+    low, high = np.maximum(shift, 0), np.minimum(shift + own.shape, grid.shape)
+    is_aligned = np.allclose([*offset, own.voxel_size_m / grid.voxel_size_m], [*shift, 1], 0, 1e-4)
+    is_turned = benchmark.name in _TURNED and (shift.any() or own.shape != grid.shape)
+    if not is_aligned or is_turned or (low >= high).any():
+        frame = "LiDAR's" if benchmark.frame == "lidar" else "ego's"
+        raise VoxtideError(
+            f"it has {_describe(own)}, but {benchmark.title} has {_describe(grid)} in the {frame} "
+            "frame. Make it on that grid: resampling would change what is occupied."
+        )
+    source, target = (tuple(map(slice, low - start, high - start)) for start in (shift, 0))
+
+    def moved(layer: Array) -> Array:
+        fill = np.nan if layer.dtype.kind == "f" else 0
+        result = np.full(grid.shape + layer.shape[3:], fill, layer.dtype)
+        result[target] = layer[source]
+        return result
+
+    layers = {name: getattr(occupancy, name) for name in ("state", *LAYERS)}
+    changes = {name: layer if layer is None else moved(layer) for name, layer in layers.items()}
+    return replace(occupancy, grid=grid, **changes)
+
+
+def _describe(grid: GridSpec) -> str:
+    corner = ", ".join(f"{m:g}" for m in grid.lower_m)
+    return f"{' x '.join(map(str, grid.shape))} voxels of {grid.voxel_size_m:g} m from ({corner})"

@@ -1,0 +1,100 @@
+"""SemanticKITTI scene completion: `sequences/<NN>/voxels/` and `sequences/<NN>/predictions/`."""
+
+import math
+
+import numpy as np
+
+from voxtide.core.arrays import U8, Array, Bool
+from voxtide.core.benchmarks import SEMANTICKITTI
+from voxtide.core.errors import VoxtideError
+from voxtide.core.occupancy import Occupancy, State
+from voxtide.formats.entry import Entry
+from voxtide.formats.ids import IGNORE, Ids, observed
+
+IDS = Ids(SEMANTICKITTI, free=0, first=1)
+_RAW_IDS = (
+    *((0,), (10, 252), (11,), (15,), (18, 258), (20, 13, 16, 256, 257, 259), (30, 254)),
+    *((31, 253), (32, 255), (40, 60), (44,), (48,), (49,), (50,), (51,), (70,), (71,), (72,)),
+    *((80,), (81,)),
+)
+"""By training id. The first of each is the one that is written."""
+_UNSCORED_RAW_IDS = (1, 52, 99)
+_VOXELS = math.prod(IDS.grid.shape)
+
+_FROM_RAW = np.full(1 << 16, IGNORE, np.uint8)
+_TO_RAW = np.zeros(256, "<u2")
+for _id, _raw_ids in enumerate(_RAW_IDS):
+    _FROM_RAW[list(_raw_ids)], _TO_RAW[_id] = _id, _raw_ids[0]
+
+
+def read(entry: Entry) -> Occupancy:
+    """Read a target with its invalid bits."""
+    ids = _FROM_RAW.take(_raw(entry))
+    return IDS.decode(ids | _bits(entry.beside(".invalid")).view(np.uint8) * np.uint8(IGNORE))
+
+
+def read_input(entry: Entry) -> Occupancy:
+    """Read the voxels of one scan, which have no classes. Only what it saw through is free."""
+    hit, seen = _bits(entry), ~_bits(entry.beside(".occluded"))
+    invalid = entry.beside(".invalid")  # the test sequences have none
+    ignored = None if invalid.size_bytes() is None else _bits(invalid)
+    free = seen if ignored is None else seen & ~ignored
+    state = np.where(hit, np.uint8(State.OCCUPIED), free.view(np.uint8))
+    return Occupancy(IDS.grid, state, mask_lidar=seen, ignored=ignored)
+
+
+def read_prediction(entry: Entry) -> Occupancy:
+    """Read a prediction, which holds raw ids."""
+    raw = _raw(entry)
+    ids = _FROM_RAW.take(raw)
+    for stray in np.setdiff1d(raw[ids == IGNORE], _UNSCORED_RAW_IDS):
+        raise VoxtideError(
+            f"{entry.path} holds the id {stray}, which is no raw id of SemanticKITTI. Map training "
+            "ids back with learning_map_inv: 0 is empty, 10 car, 40 road."
+        )
+    return IDS.decode(IDS.checked(ids, entry.path))
+
+
+def encode(occupancy: Occupancy, scene: str, name: str) -> dict[str, bytes]:
+    """Return a target's files by their paths, or with no classes those of an input."""
+    stem = f"sequences/{scene}/voxels/{name}"
+    unobserved = occupancy.state == State.UNOBSERVED.value
+    if occupancy.semantics is not None:
+        label = _TO_RAW.take(IDS.encode(occupancy))
+        return {f"{stem}.invalid": _packed(unobserved), f"{stem}.label": label.tobytes()}
+    return {
+        f"{stem}.invalid": _packed(unobserved if occupancy.ignored is None else occupancy.ignored),
+        f"{stem}.occluded": _packed(observed(occupancy, occupancy.mask_lidar) == 0),
+        f"{stem}.bin": _packed(occupancy.state == State.OCCUPIED.value),
+    }
+
+
+def encode_prediction(occupancy: Occupancy, scene: str, name: str) -> dict[str, bytes]:
+    """Return a prediction's file by its path."""
+    label = _TO_RAW.take(IDS.encode(occupancy))
+    return {f"sequences/{scene}/predictions/{name}.label": label.tobytes()}
+
+
+def _raw(entry: Entry) -> Array:
+    return _sized(entry, 2 * _VOXELS, "a uint16").view("<u2").reshape(IDS.grid.shape)
+
+
+def _bits(entry: Entry) -> Bool:
+    bits = np.unpackbits(_sized(entry, _VOXELS // 8, "a bit"))
+    return bits.view(np.bool_).reshape(IDS.grid.shape)
+
+
+def _sized(entry: Entry, size_bytes: int, unit: str) -> U8:
+    found = entry.size_bytes()
+    if found is None:
+        raise VoxtideError(f"{entry.path} is missing. Copy the whole voxels folder.")
+    if found != size_bytes:
+        raise VoxtideError(
+            f"{entry.path} has {found:,} bytes, not {size_bytes:,}. Give a scene completion "
+            f"file, with {unit} for each of 256 x 256 x 32 voxels."
+        )
+    return np.frombuffer(entry.content(), np.uint8)
+
+
+def _packed(bits: Bool) -> bytes:
+    return np.packbits(bits).tobytes()
