@@ -44,7 +44,7 @@ def intervals(
     if count < MIN_SCENES:
         return dict.fromkeys(names)
     draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
-    weights = np.concatenate([np.eye(count), draws])  # each scene alone, and then the resamples
+    weights = np.vstack([np.eye(count), draws.astype(float)])  # each scene alone, then resamples
 
     def scores(scenes: Sequence[Sequence[Tally]]) -> F64:
         rows = map(measure_fn, _sums(scenes, weights))
