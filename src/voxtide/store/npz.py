@@ -47,7 +47,7 @@ def _deflate(name: str, array: Array) -> tuple[zipfile.ZipInfo, list[bytes]]:
     header = io.BytesIO()
     npy.write_array_header_1_0(header, npy.header_data_from_array_1_0(array))
     head, body = header.getvalue(), array.reshape(-1).view(np.uint8).data
-    compressor = isal_zlib.compressobj(1, wbits=-15)
+    compressor = isal_zlib.compressobj(0, wbits=-15)  # levels 1 and 2 vary from run to run
     deflated = [compressor.compress(head), compressor.compress(body), compressor.flush()]
     member = zipfile.ZipInfo(f"{name}.npy")
     member.compress_type = zipfile.ZIP_DEFLATED
