@@ -23,6 +23,7 @@ NAMES = (
     "faults",
     "truth",
     "simulator",
+    "scores",
     "safety",
 )
 

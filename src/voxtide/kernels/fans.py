@@ -16,21 +16,22 @@ from voxtide.core.arrays import F64, I64, U8
 from voxtide.core.occupancy import State
 from voxtide.kernels.bits import at
 from voxtide.kernels.confusion import lowest_bit, packed
+from voxtide.kernels.fan_walk import (
+    FAN_SIZE,
+    GOING,
+    LANES,
+    MISSED,
+    Point,
+    aim,
+    slab_walk,
+    whole_walk,
+)
 from voxtide.kernels.jit import f32, inline, kernel, routine
-from voxtide.kernels.traversal import NEVER, next_axis, start_axis
+from voxtide.kernels.traversal import NEVER, start_axis
 
-MISSED, NEVER_ENTERED, _GOING, _TIED = -1, -2, -3, -4
-"""What a walk gives instead of a voxel's flat index."""
-_OCCUPIED = int(State.OCCUPIED)
-_STEPS_TO_ENTER = 1000
 _LAYER_BITS = 62  # leaves room for the carry that finds the top of a run of bits
-_LANES = 40  # the most pitches in a fan
-_NEXT, _GAP, _DIRECTION = 0, 3 * _LANES, 6 * _LANES  # fixed offsets, so that `_aim` vectorises
 _LOWEST_SLOPE, _BINS_PER_SLOPE, _BINS = -1.25, 4096, 6144
-_TIE = 1e-9  # in voxels: far more than a sum of gaps can differ from their product
-_OVERLAP = 1e-6
-
-_Point = tuple[float, float, float]
+_NEAREST = 1e-9  # stands in for a range of zero, which has no slope
 
 
 class Solid(NamedTuple):
@@ -51,7 +52,7 @@ class Fans(NamedTuple):
 
 def solid_of(state: U8) -> Solid:
     """Index an (X, Y, Z) array of states for `cast`."""
-    occupied = state == _OCCUPIED
+    occupied = state == int(State.OCCUPIED)
     layers_per_bit = -(-state.shape[2] // _LAYER_BITS)
     if layers_per_bit > 1:
         fine, occupied = occupied, occupied[..., ::layers_per_bit].copy()
@@ -59,12 +60,12 @@ def solid_of(state: U8) -> Solid:
             layers = fine[..., offset::layers_per_bit]
             occupied[..., : layers.shape[2]] |= layers
     columns = _columns(packed(occupied), state[..., 0].size, occupied.shape[2])
-    return Solid(np.require(state, requirements="CW"), columns, layers_per_bit)
+    return Solid(np.require(state, requirements=["C", "W"]), columns, layers_per_bit)
 
 
 def fans_of(directions: F64) -> Fans:
     """Index (pitches, azimuths, 3) directions, whose pitches rise from -50 to at most 14 deg."""
-    lanes = np.pad(directions, ((0, _LANES - len(directions)), (0, 0), (0, 0)), mode="edge")
+    lanes = np.pad(directions, ((0, LANES - len(directions)), (0, 0), (0, 0)), mode="edge")
     slopes = directions[:, 0, 2] / np.hypot(directions[:, 0, 0], directions[:, 0, 1])
     below = np.searchsorted(slopes, _LOWEST_SLOPE + np.arange(_BINS + 2) / _BINS_PER_SLOPE)
     return Fans(lanes.transpose(1, 2, 0).copy(), len(directions), below.astype(np.uint8))
@@ -85,8 +86,8 @@ def cast(
     truth: Solid,
     prediction: Solid,
     fans: Fans,
-    origin_m: _Point,
-    lower_m: _Point,
+    origin_m: Point,
+    lower_m: Point,
     size_m: float,
     start: int,
     stop: int,
@@ -105,44 +106,23 @@ def cast(
     )
     nx, ny, nz = truth.state.shape
     extent = max(nx, ny, nz)
+    # How far, in voxels, rounding its second point can move a ray sideways within the grid.
     slack = 8 * extent * size_m * (extent + 1 / size_m) * 2.0**-23
     if not (0 <= origin[0] < nx and 0 <= origin[1] < ny and 0 <= origin[2] < nz):
         slack = NEVER
-    rays = np.empty(9 * _LANES)
+    rays = np.empty(FAN_SIZE)
     for azimuth in range(start, stop):
-        _aim(rays, fans.directions[azimuth], origin, origin_m, lower_m, size_m)
+        aim(rays, fans.directions[azimuth], origin, origin_m, lower_m, size_m)
         wanted, first = (1 << fans.pitches) - 1, (azimuth - start) * fans.pitches
         for side in range(2):
             solid = prediction if side else truth
             hit, out = cells[side, first:], exits[side, first:]
-            if slack < 0.5:
+            if slack < 0.5:  # so the plane touches at most three columns of a slab
                 wanted = _sweep(solid, fans, azimuth, rays, origin, slack, wanted, hit, out)
             else:
                 for lane in range(fans.pitches):
-                    hit[lane], out[lane] = _whole_walk(solid.state, rays, lane, origin)
+                    hit[lane], out[lane] = whole_walk(solid.state, rays, lane, origin)
     return cells, exits
-
-
-@routine
-def _aim(
-    rays: F64, directions: F64, origin: _Point, origin_m: _Point, lower_m: _Point, size_m: float
-) -> None:
-    """Start a fan's walks, toward the points one metre on, which are rounded to float32."""
-    for lane in range(_LANES):
-        x = f32((origin_m[0] + directions[0, lane] - lower_m[0]) / size_m) - origin[0]
-        y = f32((origin_m[1] + directions[1, lane] - lower_m[1]) / size_m) - origin[1]
-        z = f32((origin_m[2] + directions[2, lane] - lower_m[2]) / size_m) - origin[2]
-        length = math.sqrt(x * x + y * y + z * z)
-        _aim_axis(rays, lane, origin[0], x / length)
-        _aim_axis(rays, _LANES + lane, origin[1], y / length)
-        _aim_axis(rays, 2 * _LANES + lane, origin[2], z / length)
-
-
-@inline
-def _aim_axis(rays: F64, place: int, origin: float, direction: float) -> None:
-    _, crossing, gap = start_axis(origin, direction, int(origin), 1.0)
-    rays[at(_NEXT + place)], rays[at(_GAP + place)] = crossing, gap
-    rays[at(_DIRECTION + place)] = direction
 
 
 @routine
@@ -151,7 +131,7 @@ def _sweep(
     fans: Fans,
     azimuth: int,
     rays: F64,
-    origin: _Point,
+    origin: Point,
     slack: float,
     wanted: int,
     cells: I64,
@@ -169,26 +149,22 @@ def _sweep(
     level = math.hypot(du, dv)
     step, far, gap = start_axis(ou, du / level, int(ou), 1.0)
     dv /= level
-    near, hits, per_near = 0.0, 0, 1 / _TIE
+    near, hits, per_near = 0.0, 0, 1 / _NEAREST
     for slab in range(nu - int(ou) if step > 0 else int(ou) + 1):
         low, high = ov + min(near * dv, far * dv) - slack, ov + max(near * dv, far * dv) + slack
         if not wanted or high < 0 or low >= nv:
             break
-        row, v0, v2 = (int(ou) + slab * step) * u_stride, int(low), min(int(high), nv - 1)
+        row = (int(ou) + slab * step) * u_stride
+        v0, v2 = max(int(low), 0), min(int(high), nv - 1)
         layers = solid.columns[at(row + v0 * v_stride)] | solid.columns[at(row + v2 * v_stride)]
         layers |= solid.columns[at(row + (v0 + v2 >> 1) * v_stride)]
-        per_far = 1 / max(far, _TIE)
+        per_far = 1 / max(far, _NEAREST)
         todo = wanted & _toward(solid, fans, layers, origin[2], slack, per_near, per_far)
         while todo:
             lane = lowest_bit(todo)
             todo &= todo - 1
-            across = rays[at(_GAP + axis * _LANES + lane)]
-            leave = rays[at(_NEXT + axis * _LANES + lane)] + slab * across
-            enter = leave - across - _OVERLAP
-            cell, distance = _walk(solid.state, rays, lane, origin, enter, leave + _OVERLAP)
-            if cell == _TIED:
-                cell, distance = _whole_walk(solid.state, rays, lane, origin)
-            if cell != _GOING:
+            cell, distance = slab_walk(solid.state, rays, lane, origin, axis, slab)
+            if cell != GOING:
                 cells[at(lane)], exits[at(lane)] = max(cell, MISSED), distance
                 wanted ^= 1 << lane
                 hits |= (cell >= 0) << lane
@@ -209,67 +185,10 @@ def _toward(
         layers &= carried
         first = fans.below[at(_bin(min(bottom * per_near, bottom * per_far)))]
         last = fans.below[at(_bin(max(top * per_near, top * per_far)) + 1)]
-        pitches |= (1 << np.int64(last)) - (1 << np.int64(first))
+        pitches |= (1 << int(last)) - (1 << int(first))
     return pitches
 
 
 @inline
 def _bin(slope: float) -> int:
     return int(min(max((slope - _LOWEST_SLOPE) * _BINS_PER_SLOPE, 0.0), _BINS))
-
-
-@inline
-def _resume(rays: F64, place: int, origin: float, distance: float) -> tuple[int, int, float, float]:
-    """Return one axis's cell, step, next crossing and gap, at a distance along the ray."""
-    crossing, gap = rays[at(_NEXT + place)], rays[at(_GAP + place)]
-    direction = rays[at(_DIRECTION + place)]
-    step = (direction > 0) - (direction < 0)
-    crossed = int(max((distance - crossing) * abs(direction) + 1, 0.0)) if distance > 0 else 0
-    crossed *= abs(step)
-    return int(origin) + crossed * step, step, crossing + crossed * gap, gap
-
-
-@routine
-def _whole_walk(state: U8, rays: F64, lane: int, origin: _Point) -> tuple[int, float]:
-    return _walk(state, rays, lane, origin, 0.0, NEVER)
-
-
-@inline
-def _walk(
-    state: U8, rays: F64, lane: int, origin: _Point, enter: float, leave: float
-) -> tuple[int, float]:
-    """Walk a ray between two distances, and return the voxel hit and where the ray leaves it.
-
-    Crossings that were jumped to are rounded differently from those walked to, so after a jump
-    the walk gives up at a tie.
-    """
-    nx, ny, nz = state.shape
-    x, sx, tx, gx = _resume(rays, lane, origin[0], enter)
-    y, sy, ty, gy = _resume(rays, _LANES + lane, origin[1], enter)
-    z, sz, tz, gz = _resume(rays, 2 * _LANES + lane, origin[2], enter)
-    patience = _STEPS_TO_ENTER
-    while True:
-        t = min(tx, ty, tz)
-        if (at(x) < at(nx)) & (at(y) < at(ny)) & (at(z) < at(nz)):
-            if state[at(x), at(y), at(z)] == _OCCUPIED:
-                return (x * ny + y) * nz + z, t
-            patience = -1
-        elif patience < 0:
-            return MISSED, -1.0
-        elif not patience or _leaving(x, sx, nx) or _leaving(y, sy, ny) or _leaving(z, sz, nz):
-            return NEVER_ENTERED, -1.0
-        else:
-            patience -= 1
-        if t > leave:
-            return _GOING, -1.0
-        if enter > 0 and max(min(tx, ty), min(max(tx, ty), tz)) < t + _TIE:
-            return _TIED, -1.0
-        along_x, along_y, along_z = next_axis(tx, ty, tz)
-        x, tx = x + sx * along_x, tx + (gx if along_x else 0.0)
-        y, ty = y + sy * along_y, ty + (gy if along_y else 0.0)
-        z, tz = z + sz * along_z, tz + (gz if along_z else 0.0)
-
-
-@inline
-def _leaving(cell: int, step: int, count: int) -> bool:
-    return (cell < 0 and step <= 0) or (cell >= count and step >= 0)

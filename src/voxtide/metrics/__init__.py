@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from voxtide.metrics.ray_iou import RayIoU as RayIoU
     from voxtide.metrics.rays import NOMINAL_MOUNT_M as NOMINAL_MOUNT_M
     from voxtide.metrics.rays import choose_origins as choose_origins
+    from voxtide.metrics.safety import Safety as Safety
     from voxtide.metrics.tally import Tally as Tally
     from voxtide.metrics.voxel_iou import VoxelIoU as VoxelIoU
 
@@ -16,6 +17,7 @@ _MODULES = {
     "BENCHMARKS": "core.benchmarks",
     "NOMINAL_MOUNT_M": "metrics.rays",
     "RayIoU": "metrics.ray_iou",
+    "Safety": "metrics.safety",
     "Sample": "core.scoring",
     "Tally": "metrics.tally",
     "VoxelIoU": "metrics.voxel_iou",

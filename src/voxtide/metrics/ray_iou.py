@@ -9,7 +9,8 @@ from voxtide.core.benchmarks import Benchmark
 from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import State
 from voxtide.core.scoring import Sample
-from voxtide.kernels.fans import NEVER_ENTERED, Solid, solid_of
+from voxtide.kernels.fan_walk import NEVER_ENTERED
+from voxtide.kernels.fans import Solid, solid_of
 from voxtide.kernels.ray_counts import THRESHOLDS_M, count_rays
 from voxtide.kernels.threads import MAX_THREADS, default_threads, in_parallel, part
 from voxtide.metrics.labels import flat_labels, require_known
