@@ -25,11 +25,14 @@ if TYPE_CHECKING:
     from voxtide.exports.raster import Raster as Raster
     from voxtide.exports.ros_bag import write_mcap as write_mcap
     from voxtide.exports.ros_map import write_ros_map as write_ros_map
+    from voxtide.formats import open_labels as open_labels
     from voxtide.jobs.check import check_log as check_log
     from voxtide.jobs.convert import convert_output as convert_output
+    from voxtide.jobs.convert_labels import convert_labels as convert_labels
     from voxtide.jobs.demo import run_demo as run_demo
     from voxtide.jobs.map import map_log as map_log
     from voxtide.jobs.options import MapOptions as MapOptions
+    from voxtide.jobs.score import score as score
     from voxtide.jobs.simulate import simulate_to as simulate_to
     from voxtide.jobs.view import view_output as view_output
     from voxtide.mapping.mapper import Mapper as Mapper
@@ -59,15 +62,18 @@ _MODULES = {
     "State": "core.occupancy",
     "Sweep": "core.frame",
     "VoxtideError": "core.errors",
+    "convert_labels": "jobs.convert_labels",
     "convert_output": "jobs.convert",
     "flatten": "exports.flatten",
     "check_log": "jobs.check",
     "load_occupancy": "store.frames",
     "map_log": "jobs.map",
+    "open_labels": "formats",
     "open_log": "readers",
     "open_output": "store.reader",
     "run_demo": "jobs.demo",
     "save_occupancy": "store.frames",
+    "score": "jobs.score",
     "simulate": "sim.log",
     "simulate_to": "jobs.simulate",
     "view_output": "jobs.view",

@@ -13,13 +13,14 @@ def view_command(
     frame: int | None = None,
     camera: str | None = None,
     log: Path | None = None,
+    source_format: str | None = None,
 ) -> None:
     """Draw a result as an offline page, a picture or an animation.
 
     Parameters
     ----------
     source
-        An output folder, or one frame's .npz.
+        An output folder, one frame's .npz, or a benchmark's labels or predictions.
     out
         The file to write: .html, .png, .webp or .gif.
     frame
@@ -28,9 +29,19 @@ def view_command(
         The camera to draw over. By default, the log's first.
     log
         The source log, for its camera pictures, if it has moved since it was mapped.
+    source_format
+        The source's format, for files that do not say which benchmark's ids they hold.
     """
     with progress_bar("Drawing") as progress:
         from voxtide.jobs.view import view_output
 
-        view_output(source, out, frame=frame, camera=camera, log=log, progress=progress)
+        view_output(
+            source,
+            out,
+            frame=frame,
+            camera=camera,
+            log=log,
+            source_format=source_format,
+            progress=progress,
+        )
     print(f"Open {out}")

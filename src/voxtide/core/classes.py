@@ -40,6 +40,20 @@ SEMANTICKITTI_CLASSES = (
     *("motorcyclist", "road", "parking", "sidewalk", "other-ground", "building", "fence"),
     *("vegetation", "trunk", "terrain", "pole", "traffic-sign"),
 )
+SYNONYMS = (
+    ("others", "general_object"),
+    ("pedestrian", "person"),
+    ("driveable_surface", "road"),
+    ("sidewalk", "walkable"),
+    ("other_flat", "other-ground"),
+    ("traffic_cone", "construction_cone"),
+    ("manmade", "building"),
+    ("car", "vehicle"),
+    ("cyclist", "bicyclist"),
+    ("trunk", "tree_trunk"),
+    ("sign", "traffic-sign"),
+)
+"""Two label sets' names for one class. Occ3D's comes first."""
 GROUND_CLASSES = frozenset(
     {"driveable_surface", "other_flat", "sidewalk", "terrain"}
     | {"road", "walkable", "parking", "other-ground"}

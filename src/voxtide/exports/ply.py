@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from voxtide.core.arrays import F64, I64, U8, Array
-from voxtide.core.colours import FREE_COLOUR, ROAD_COLOUR, class_colour, height_colour
+from voxtide.core.colours import FREE_COLOUR, ROAD_COLOUR, class_colours, height_colour
 from voxtide.core.occupancy import Occupancy, State
 from voxtide.core.poses import transform
 from voxtide.exports.files import MARK, Coordinates, in_world
@@ -31,7 +31,7 @@ def write_ply(
     """Write the occupied voxels, and the free ones too if asked. Return the number of points."""
     file_from_grid = occupancy.world_from_grid if in_world(coordinates) else np.eye(4)
     cells = np.flatnonzero(occupancy.state >= (State.FREE if free else State.OCCUPIED).value)
-    columns = _columns(occupancy, cells, file_from_grid)
+    columns = _columns(occupancy, cells, file_from_grid, class_names)
     if not free:
         del columns["state"]
     layout = [(name, column.dtype.newbyteorder("<")) for name, column in columns.items()]
@@ -52,7 +52,9 @@ def write_ply(
     return len(cells)
 
 
-def _columns(occupancy: Occupancy, cells: I64, file_from_grid: F64) -> dict[str, Array]:
+def _columns(
+    occupancy: Occupancy, cells: I64, file_from_grid: F64, class_names: Sequence[str]
+) -> dict[str, Array]:
     state = occupancy.state.ravel()[cells]
     occupied = state == State.OCCUPIED.value
     centres_m = occupancy.grid.centres_m(
@@ -61,7 +63,7 @@ def _columns(occupancy: Occupancy, cells: I64, file_from_grid: F64) -> dict[str,
     points_m = transform(file_from_grid, centres_m)
     real = np.float64 if np.abs(points_m).max(initial=0) > _FLOAT32_REACH_M else np.float32
     colours = np.full((len(cells), 3), FREE_COLOUR, np.uint8)
-    colours[occupied] = _colours(occupancy, cells[occupied])
+    colours[occupied] = _colours(occupancy, cells[occupied], class_names)
     columns: dict[str, Array] = dict(zip("xyz", points_m.T.astype(real), strict=True))
     columns |= dict(zip(("red", "green", "blue"), colours.T, strict=True), state=state)
     if occupancy.semantics is not None:
@@ -73,9 +75,9 @@ def _columns(occupancy: Occupancy, cells: I64, file_from_grid: F64) -> dict[str,
     return columns
 
 
-def _colours(occupancy: Occupancy, occupied: I64) -> U8:
+def _colours(occupancy: Occupancy, occupied: I64, class_names: Sequence[str]) -> U8:
     if occupancy.semantics is not None:
-        return class_colour(np.ravel(occupancy.semantics)[occupied].astype(np.uint8))
+        return class_colours(class_names)[np.ravel(occupancy.semantics)[occupied].astype(np.uint8)]
     terrain = survey(occupancy)
     colours = height_colour(terrain.height_m)
     colours[terrain.is_road()] = ROAD_COLOUR

@@ -83,4 +83,4 @@ def _guessed(classes: Array, first: Entry) -> str:
             f"{first.path} holds an array of shape {classes.shape}, and does not say which "
             "benchmark's ids are in it. Name its format with --source-format, or in Python format=."
         )
-    return names[0]
+    return str(names[0])

@@ -12,6 +12,7 @@ from voxtide.core.errors import VoxtideError
 from voxtide.core.memory import require_memory
 from voxtide.store.npz import DAMAGE, read_npy, read_npz
 
+_TOKEN_LENGTH = 32
 UNNAMED = "arr_0"
 """NumPy's key for an array saved with no name. An `.npy` is read under it too."""
 
@@ -27,6 +28,11 @@ class Entry:
     path: Path
     """Inside a zip, the zip's path followed by the member's."""
     archive: Path | None = None
+
+    @property
+    def number(self) -> int | None:
+        """The frame's number, if that is its name. A token may be all digits too."""
+        return int(self.name) if self.name.isdecimal() and len(self.name) < _TOKEN_LENGTH else None
 
     def arrays(self, names: Collection[str]) -> dict[str, Array]:
         """Read those of `names` that the file holds."""
@@ -57,7 +63,7 @@ class Entry:
                 content = file.read(size_bytes)
             if not content:
                 raise EOFError("it is empty")
-        except (*DAMAGE, KeyError) as error:
+        except DAMAGE as error:
             raise VoxtideError(f"{self.path} is damaged ({error}). Zip it again.") from error
         return content
 

@@ -66,7 +66,7 @@ def open_labels(
 
     With `like`, the files are predictions for that benchmark, and are read on its grid and classes.
     """
-    path = Path(os.path.abspath(Path(path).expanduser()))  # scenes are named by folders above
+    path = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (a link keeps its name)
     if format is not None:
         check_name(format)
     if not path.exists():
@@ -88,7 +88,7 @@ def open_labels(
     if like is not None and source.frame != like.frame and like.name != OWN:
         raise VoxtideError(
             f"{found[kind][0].path} is in {source.title}'s {source.frame} frame, but {like.title} "
-            f"is in the {like.frame} frame, on another grid. Score it against {source.title} labels."
+            f"is in the {like.frame} frame, on another grid. Use {source.title} labels."
         )
     return Labels(name, source, like or source, *in_time_order(found[kind]), reader)
 
@@ -100,7 +100,7 @@ def _own(path: Path, outputs: dict[str, Output], like: Benchmark | None) -> Labe
     metas = {output.paths[0].parent: output.meta for output in outputs.values() if output.paths}
     _refuse_repeats(entries)
     source = own_benchmark(max((meta.class_names for meta in metas.values()), key=len))
-    ordered = all(meta.options.get("ordered", True) for meta in metas.values())
+    ordered = all(meta.options.get(own.ORDERED, True) for meta in metas.values())
     reader = partial(own.read, metas)
     return Labels(OWN, source, like or source, tuple(entries), ordered, reader, metas)
 

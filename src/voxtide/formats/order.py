@@ -11,8 +11,6 @@ from voxtide.core.errors import VoxtideError
 from voxtide.core.memory import require_memory
 from voxtide.formats.entry import Entry
 
-_TOKEN_LENGTH = 32
-
 
 class _Frame(msgspec.Struct):
     timestamp: float = math.nan
@@ -24,7 +22,7 @@ class _Annotations(msgspec.Struct):
 
 def in_time_order(entries: Sequence[Entry]) -> tuple[tuple[Entry, ...], bool]:
     """Return entries that are sorted by name in time order, and whether that order is known."""
-    if all(entry.name.isdecimal() and len(entry.name) < _TOKEN_LENGTH for entry in entries):
+    if all(entry.number is not None for entry in entries):
         return tuple(entries), True
     first = entries[0].path
     annotations = first.parent.parent.parent.parent / "annotations.json"

@@ -11,7 +11,7 @@ from voxtide.store.meta import Meta
 from voxtide.store.npz import read_npz
 from voxtide.store.reader import Output, open_output
 
-SCENE, NAMES = "scene", "frame_names"
+SCENE, NAMES, ORDERED = "scene", "frame_names", "ordered"
 """The options under which a converted folder remembers what its source called the frames."""
 _TRUTH = "truth"
 

@@ -2,28 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from voxtide.core.arrays import Array
 from voxtide.core.benchmarks import Benchmark
+from voxtide.core.classes import SYNONYMS
 from voxtide.core.errors import VoxtideError
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import LAYERS, Occupancy, State
 
-_SYNONYMS = (
-    ("others", "general_object"),
-    ("pedestrian", "person"),
-    ("driveable_surface", "road"),
-    ("sidewalk", "walkable"),
-    ("other_flat", "other-ground"),
-    ("traffic_cone", "construction_cone"),
-    ("manmade", "building"),
-    ("car", "vehicle"),
-    ("cyclist", "bicyclist"),
-    ("trunk", "tree_trunk"),
-    ("sign", "traffic-sign"),
-)
 _BROADER = {
     **dict.fromkeys(
         ("bus", "truck", "trailer", "construction_vehicle"), ("other-vehicle", "vehicle")
@@ -51,10 +40,12 @@ def to_benchmark(
     """
     if benchmark.grid not in (None, occupancy.grid):
         occupancy = _on_grid(occupancy, benchmark)
-    if occupancy.semantics is None or tuple(class_names) == benchmark.class_names:
+    if occupancy.semantics is None:
         return occupancy
     if not benchmark.class_names:
-        return replace(occupancy, semantics=None)
+        return replace(occupancy, semantics=None) if class_names else occupancy
+    if tuple(class_names) == benchmark.class_names and occupancy.semantics.max() < len(class_names):
+        return occupancy
     occupied = occupancy.state == State.OCCUPIED.value
     ids = _table(class_names, benchmark).take(occupancy.semantics, mode="clip") * occupied
     if ids.max() == _UNNAMED:
@@ -74,7 +65,7 @@ def _table(class_names: Sequence[str], benchmark: Benchmark) -> Array:
     rest = _first(("others", "general_object", *_CATCH_ALL.get(benchmark.name, ())), target)
     found = []
     for name in map(str.lower, class_names):
-        same = next((group for group in _SYNONYMS if name in group), ())
+        same = next((group for group in SYNONYMS if name in group), ())
         found.append(_first((name, *same, *_BROADER.get(name, ())), target))
     if found and set(found) == {_IGNORED}:
         raise VoxtideError(
@@ -111,7 +102,9 @@ def _on_grid(occupancy: Occupancy, benchmark: Benchmark) -> Occupancy:
         return result
 
     layers = {name: getattr(occupancy, name) for name in ("state", *LAYERS)}
-    changes = {name: layer if layer is None else moved(layer) for name, layer in layers.items()}
+    changes: dict[str, Any] = {
+        name: layer if layer is None else moved(layer) for name, layer in layers.items()
+    }
     return replace(occupancy, grid=grid, **changes)
 
 

@@ -58,9 +58,10 @@ def convert_output(
     band: Band | None = None,
     free: bool = False,
     overwrite: bool = False,
+    source_format: str | None = None,
     progress: Progress = no_progress,
 ) -> Converted:
-    """Write an output folder or one `.npz` to `out`, whose suffix names the format.
+    """Write an output folder, one `.npz` or labels to `out`, whose suffix names the format.
 
     `frame` picks one frame by its number, or from the end if negative. Without it an MCAP holds
     every frame, and the other formats the last.
@@ -68,12 +69,17 @@ def convert_output(
     out = Path(out)
     kind = _FORMATS.get(out.suffix.lower())
     if kind is None or out.is_dir():
-        raise VoxtideError(f"Cannot convert to {out}. Name a file ending in {', '.join(_FORMATS)}.")
+        raise VoxtideError(
+            f"Cannot convert to {out}. Name a file ending in {', '.join(_FORMATS)}. "
+            "For a folder of labels, give --format."
+        )
     for option, given in ((_COORDINATES, coordinates), (_BAND, band), (_FREE, free)):
         if given and option not in kind.options:
             takers = ", ".join(s for s, other in _FORMATS.items() if option in other.options)
             raise VoxtideError(f"{option} is for {takers}. Leave it out to write {out}.")
-    output = open_frames(source, -1 if frame is None and not kind.is_sequence else frame)
+    output = open_frames(
+        source, -1 if frame is None and not kind.is_sequence else frame, source_format
+    )
     for path in kind.paths(out):
         _spare_inputs(path, output)
     out.parent.mkdir(parents=True, exist_ok=True)

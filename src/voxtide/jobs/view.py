@@ -29,9 +29,10 @@ def view_output(
     frame: int | None = None,
     camera: str | None = None,
     log: str | PathLike[str] | None = None,
+    source_format: str | None = None,
     progress: Progress = no_progress,
 ) -> Path:
-    """Draw an output folder or one `.npz` into `out`, whose suffix says what to make.
+    """Draw an output folder, one `.npz` or labels into `out`, whose suffix says what to make.
 
     `frame` picks one frame by its number, or from the end if negative. Without it a PNG shows the
     last frame, and the other kinds show the sequence.
@@ -43,7 +44,7 @@ def view_output(
         raise VoxtideError("A page has no camera panel. Use --camera and --log with a picture.")
     if frame is None and suffix == ".png":
         frame = -1
-    output = open_frames(source, frame)
+    output = open_frames(source, frame, source_format)
     title = output.meta.log_name or Path(source).resolve().name
     if suffix == ".html":
         content = stored_page(output, title, progress=progress).html().encode()
@@ -77,11 +78,11 @@ def _animation(
 def _pictures(
     output: Output, title: str, find_camera: CameraFinder, draft: bool
 ) -> Iterator[Image]:
-    for number, occupancy in zip(output.numbers, ahead(output, 1), strict=True):
+    for index, (number, occupancy) in enumerate(zip(output.numbers, ahead(output, 1), strict=True)):
         yield picture(
             occupancy,
             camera=find_camera(number, occupancy),
-            title=f"{title}, frame {number}",
+            title=f"{title}, {output.caption(index)}",
             credit=output.meta.credit,
             class_names=output.meta.class_names,
             draft=draft,

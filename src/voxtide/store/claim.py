@@ -35,12 +35,13 @@ def check_claim(folder: Path, meta: Meta, overwrite: bool) -> None:
     if overwrite:
         return
     if earlier is None:
-        _require_empty(folder)
+        require_empty(folder)
     elif frames and (difference := _difference(earlier, meta, max(frames))):
         raise VoxtideError(f"{folder} holds a result {difference}. {REMEDY}")
 
 
-def _require_empty(folder: Path) -> None:
+def require_empty(folder: Path) -> None:
+    """Raise if the folder holds anything but hidden files."""
     for path in folder.glob("[!.]*"):
         raise VoxtideError(
             f"{folder} already holds other files, such as {path.name}. Choose a new or empty "

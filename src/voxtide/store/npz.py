@@ -19,7 +19,7 @@ from voxtide.core.arrays import Array
 from voxtide.core.errors import VoxtideError
 from voxtide.core.memory import require_memory
 
-DAMAGE = (
+DAMAGE: tuple[type[Exception], ...] = (
     *(zipfile.BadZipFile, zlib.error, isal_zlib.error),
     *(EOFError, ValueError, RuntimeError, TokenError),
 )

@@ -25,6 +25,14 @@ class Output(Sequence[Occupancy]):
         """Each frame's number in its log. A file with another kind of name counts as 0."""
         return [frame_number(path) or 0 for path in self.paths]
 
+    def caption(self, index: int) -> str:
+        """Return what a picture calls one of the frames."""
+        return f"frame {frame_number(self.paths[index]) or 0}"
+
+    def read(self, index: int) -> Occupancy:
+        """Read one frame."""
+        return load_occupancy(self.paths[index], self.meta.grid)
+
     def timestamps_ns(self) -> list[int]:
         """Read every frame's time, which is much quicker than reading the frames."""
         return [load_timestamp_ns(path) for path in self.paths]
@@ -44,8 +52,8 @@ class Output(Sequence[Occupancy]):
 
     def __getitem__(self, index: int | slice) -> "Occupancy | Output":
         if isinstance(index, slice):
-            return Output(self.meta, self.paths[index])
-        return load_occupancy(self.paths[index], self.meta.grid)
+            return self.take(range(len(self))[index])
+        return self.read(index)
 
     def __repr__(self) -> str:
         return f"<output of {len(self)} frames on {self.meta.grid}>"
