@@ -1,6 +1,7 @@
 """Our own output folders, as a set of labels."""
 
 from pathlib import Path
+from zipfile import is_zipfile
 
 from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy
@@ -19,7 +20,7 @@ _TRUTH = "truth"
 def find_outputs(path: Path) -> dict[str, Output]:
     """Return the output folders that `path` means, by scene. A simulated log means its truth."""
     if path.is_file():
-        is_ours = path.suffix.lower() == ".npz" and read_npz(path, ["state"])
+        is_ours = is_zipfile(path) and read_npz(path, ["state"])
         in_folder = path.parent.name == FRAMES and (path.parent.parent / META).is_file()
         return (
             {_scene(path.parent.parent) if in_folder else "": open_output(path)} if is_ours else {}

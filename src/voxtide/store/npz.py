@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple, cast
 
 import numpy as np
 from isal import isal_zlib
@@ -19,8 +19,9 @@ from voxtide.core.arrays import Array
 from voxtide.core.errors import VoxtideError
 from voxtide.core.memory import require_memory
 
+_ISAL_ERROR = cast("type[Exception]", isal_zlib.error)  # its stubs call it an instance
 DAMAGE: tuple[type[Exception], ...] = (
-    *(zipfile.BadZipFile, zlib.error, isal_zlib.error),
+    *(zipfile.BadZipFile, zlib.error, _ISAL_ERROR),
     *(EOFError, ValueError, RuntimeError, TokenError),
 )
 """What reading a damaged archive or array can raise."""
