@@ -23,6 +23,7 @@ NAMES = (
     "faults",
     "truth",
     "simulator",
+    "score_split",
     "scores",
     "safety",
 )

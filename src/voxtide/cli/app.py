@@ -8,6 +8,7 @@ from voxtide.cli.check import check_command
 from voxtide.cli.convert import convert_command
 from voxtide.cli.demo import demo_command
 from voxtide.cli.map import map_command
+from voxtide.cli.score import score_command
 from voxtide.cli.simulate import simulate_command
 from voxtide.cli.view import view_command
 
@@ -35,6 +36,7 @@ app = App(
 app.command(demo_command, name="demo")
 app.command(map_command, name="map")
 app.command(check_command, name="check")
+app.command(score_command, name="score")
 app.command(view_command, name="view")
 app.command(convert_command, name="convert")
 app.command(simulate_command, name="simulate")

@@ -78,8 +78,11 @@ class Tables:
 
     def captures(self, scene_token: str, *modalities: str) -> list[Channels]:
         """Return a scene's captures for each modality, such as "lidar" and "camera"."""
+        return self._captures(self._sample_data(scene_token), modalities)
+
+    def _captures(self, rows: list[SampleData], modalities: Collection[str]) -> list[Channels]:
         used = []
-        for row in self._sample_data(scene_token):
+        for row in rows:
             mount = self._follow(
                 "calibrated_sensor", self.calibrations, row.calibrated_sensor_token
             )
@@ -101,6 +104,13 @@ class Tables:
         """Return the main LiDAR's key frames: each has a sample token, an ego pose and a mount."""
         (lidars,) = self.captures(scene_token, "lidar")
         return [scan for scan in main_scans(lidars) if scan.row.is_key_frame]
+
+    def key_scans_of(self, sample_tokens: Collection[str]) -> list[Capture]:
+        """Return `key_scans` for the samples of any scenes, in time order and in one pass."""
+        rows = self.select("sample_data", SampleData, "sample_token", sample_tokens)
+        keys = [row for row in rows if row.is_key_frame and row.is_valid]
+        (lidars,) = self._captures(sorted(keys, key=lambda row: row.timestamp), ["lidar"])
+        return main_scans(lidars)
 
     def _sample_data(self, scene_token: str) -> list[SampleData]:
         samples = self.samples(scene_token)
