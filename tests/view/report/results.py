@@ -29,6 +29,9 @@ def full_result(name="construction_vehicle"):
     scores = dict(zip(OFFICIAL, [61.2, 34.5, 33.1, 27.0, 33.9, 38.4, 0.4567, None], strict=True))
     keys = "iou", "ray_iou", "ray_iou_1m", "ray_iou_2m", "ray_iou_4m", "ave"
     return scores | {
+        "precision": 90.0,
+        "recall": 65.0,
+        "ray_iou_geometry": 70.0,
         "per_class": {name: dict.fromkeys(keys, 44.25), "trailer": dict.fromkeys(keys)},
         "benchmark": {"title": "Occ3D-nuScenes", "mask": "camera", "official": True, "rule": name},
         "prediction": name,

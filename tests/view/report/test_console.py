@@ -21,6 +21,7 @@ def lines(result):
         "mIoU 34.50 33.90 to 35.20",
         "mAVE (m/s) 0.457 -",
         "construction_vehicle 44.25 44.25 44.25 44.25 44.25 44.250",
+        "RayIoU without classes 70.00",
         "trailer - - - - - -",
         "Low recall 0.00 - 0.00",
         "mIoU 34.50 33.00 +1.50 * +1.10 to +1.90",

@@ -59,3 +59,10 @@ def test_without_probabilities_there_is_no_reliability_diagram():
     assert "Reliability" in page(result, [])
     result["safety"]["calibration"] = None
     assert "Reliability" not in page(result, [])
+
+
+def test_the_other_prediction_is_plotted_from_its_overall_scores_alone(show):
+    result = full_result()
+    del result["comparison"]["safety"]
+    result["comparison"]["scores"] |= {"safety.false_free": 9.0, "safety.false_occupied": 2.0}
+    assert show(page(result, [])).locator(".other circle").count() == 1

@@ -22,7 +22,7 @@ def terminal(result: Result) -> Group:
 def _parts(result: Result) -> Iterator[RenderableType]:
     yield _text(words.heading(result), "bold")
     yield _hanging(words.facts(result).items())
-    shown = [tables.per_class(result), tables.official(result), *tables.safety(result)]
+    shown = [tables.per_class(result), *tables.overlap(result), *tables.safety(result)]
     for table in filter(None, [*shown, tables.comparison(result)]):
         yield from _table(table)
     for title, lines in words.remarks(result).items():

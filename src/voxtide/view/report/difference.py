@@ -17,19 +17,19 @@ class Kind(IntEnum):
     FREE_UNSEEN = 1
     AGREED = 2
     WRONG_CLASS = 3
-    FALSE_OBSTACLE = 4
-    MISSED_UNOBSERVED = 5
+    MISSED_UNOBSERVED = 4
+    FALSE_OBSTACLE = 5
     MISSED_FREE = 6
 
 
 LEGEND = {
     Kind.MISSED_FREE: ("Missed and called free", (240, 84, 40)),
-    Kind.MISSED_UNOBSERVED: ("Missed but unobserved", (250, 232, 80)),
     Kind.FALSE_OBSTACLE: ("False obstacle", (56, 146, 255)),
-    Kind.WRONG_CLASS: ("Wrong class", (222, 166, 204)),
-    Kind.FREE_UNSEEN: ("Free where the truth is unobserved", (62, 46, 138)),
-    Kind.AGREED: ("Agreed obstacle", (122, 128, 138)),
-    Kind.CLEAR: ("Road or open space", (24, 29, 38)),
+    Kind.MISSED_UNOBSERVED: ("Missed but unobserved", (168, 164, 100)),
+    Kind.WRONG_CLASS: ("Wrong class", (246, 196, 232)),
+    Kind.AGREED: ("Agreed obstacle", (108, 115, 128)),
+    Kind.FREE_UNSEEN: ("Free where the truth is unobserved", (50, 38, 116)),
+    Kind.CLEAR: ("Road, or no difference", (24, 29, 38)),
 }
 """The colours differ in lightness or along blue to yellow, so colour-blind readers keep them."""
 
@@ -64,9 +64,11 @@ def difference_scene(prediction: Occupancy, truth: Occupancy) -> Scene:
     solid = (kinds > Kind.AGREED.value) | ((kinds == Kind.AGREED.value) & ~is_road)
     if scene.ceiling_m is not None:
         solid &= (height_m <= scene.ceiling_m) | (kinds > Kind.AGREED.value)
-    claimed = (kinds == Kind.FREE_UNSEEN.value) & (height_m > 0) & (height_m <= BAND_TOP_M)
+    band = (height_m > 0) & (height_m <= BAND_TOP_M)
+    claimed = (kinds == Kind.FREE_UNSEEN.value) & band
     tint = (kinds * (claimed | (solid & is_road))).max(axis=2)
     unseen = (scene.floor == Floor.UNOBSERVED.value) & (tint == Kind.CLEAR.value)
+    unseen &= ((truth.state == State.UNOBSERVED.value) & band).any(axis=2)  # not a solid's inside
     colours = np.array([LEGEND[kind][1] for kind in Kind], np.uint8)
     return replace(
         scene,

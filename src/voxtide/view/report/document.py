@@ -42,14 +42,15 @@ def _body(result: Result, worst: Sequence[Sample]) -> Iterator[Markup]:
     yield tag("dl", *(join([tag("dt", k), tag("dd", v)]) for k, v in words.facts(result).items()))
     measured = [name for name in _HEADLINES if words.score(result, name) is not None]
     yield tag("div", *(_card(result, name) for name in measured), class_="cards")
+    for title, lines in words.remarks(result).items():  # beside the figures that they qualify
+        yield tag("aside", tag("h3", title), tag("ul", *(tag("li", line) for line in lines)))
     yield from _section("Requirements", [_table(tables.requirements(result))])
     yield from _section("Against the other prediction", [_table(tables.comparison(result))])
-    yield from _section("Overlap", map(_table, [tables.official(result), tables.per_class(result)]))
+    overlap = [_table(table, "panel") for table in tables.overlap(result)]
+    yield from _section("Overlap", [*overlap, _table(tables.per_class(result))])
     overall, by_range = tables.safety(result)
     panels = [_table(overall), *plots.panels(result), _table(by_range, "panel")]
     yield from _section("Safety", panels)
-    for title, lines in words.remarks(result).items():
-        yield from (tag("h2", title), tag("ul", *(tag("li", line) for line in lines)))
     if worst:
         yield from (tag("h2", "Worst frames"), frames(result["worst_frames"], worst))
 

@@ -21,7 +21,7 @@ _SWATCH_PX = 26, 16
 _READING = (
     "From above, x is up and y is left, and each column shows its gravest voxel, in the "
     "legend's order. Free space that the truth did not observe is drawn on the floor, where it is "
-    f"within {BAND_TOP_M:g} m of the road. The whole grid is drawn, outside the mask too."
+    f"within {BAND_TOP_M:g} m of the road. Voxels outside the mask are drawn too."
 )
 
 

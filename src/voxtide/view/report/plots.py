@@ -14,8 +14,10 @@ _DIAGONAL = Series([(0, 0, ""), (100, 100, "")], "ideal", radius_px=0)
 def panels(result: Result) -> list[Markup]:
     """Return the charts that the result has the data for."""
     safeties = {"this": result["safety"]}
-    if other := (result["comparison"] or {}).get("safety"):
-        safeties["other"] = other
+    if other := result["comparison"]:
+        overall = {name.removeprefix("safety."): v for name, v in other["scores"].items()}
+        only_overall = {"overall": overall, "by_range": {}, "calibration": None}
+        safeties["other"] = other.get("safety", only_overall)
     calibrations = {k: s["calibration"] for k, s in safeties.items() if s["calibration"]}
     return [*_by_range(safeties), *_by_threshold(calibrations), *_reliability(calibrations)]
 

@@ -3,7 +3,16 @@
 from dataclasses import dataclass, field, replace
 
 from voxtide.metrics.safety import MEASURES
-from voxtide.view.report.words import BLANK, OFFICIAL, Result, label, number, score, span
+from voxtide.view.report.words import (
+    BLANK,
+    OFFICIAL,
+    WITHOUT_CLASSES,
+    Result,
+    label,
+    number,
+    score,
+    span,
+)
 
 PASSED, FAILED = "passed", "FAILED"
 
@@ -19,12 +28,16 @@ class Table:
     """By the name of a row, for where there is room."""
 
 
-def official(result: Result) -> Table | None:
-    """Return the overlap scores that were measured."""
-    title = "Official scores" if result["benchmark"]["official"] else "Scores"
+def overlap(result: Result) -> list[Table | None]:
+    """Return two tables of what was measured: the benchmark's scores, and those of geometry."""
+    title = "Official scores" if result["benchmark"]["official"] else "Overlap"
+    return [_scores(result, title, OFFICIAL), _scores(result, "Geometry", WITHOUT_CLASSES)]
+
+
+def _scores(result: Result, title: str, names: tuple[str, ...]) -> Table | None:
     rows = [
         [label(name), number(result[name], name), span(result["intervals"].get(name), name)]
-        for name in OFFICIAL
+        for name in names
         if result[name] is not None
     ]
     return _table(title, ["Score", "95% interval"], rows)

@@ -10,6 +10,7 @@ Result = Mapping[str, Any]
 
 BLANK = "-"
 OFFICIAL = ("iou", "miou", "ray_iou", "ray_iou_1m", "ray_iou_2m", "ray_iou_4m", "mave", "occ_score")
+WITHOUT_CLASSES = ("precision", "recall", "ray_iou_geometry")
 
 _LABELS = {
     "iou": "IoU",
@@ -18,6 +19,7 @@ _LABELS = {
     "ray_iou_1m": "RayIoU 1 m",
     "ray_iou_2m": "RayIoU 2 m",
     "ray_iou_4m": "RayIoU 4 m",
+    "ray_iou_geometry": "RayIoU without classes",
     "ave": "AVE (m/s)",
     "mave": "mAVE (m/s)",
     "occ_score": "OccScore",
@@ -39,7 +41,7 @@ def label(name: str) -> str:
 
 def number(value: float | None, name: str = "", sign: str = "") -> str:
     """Return a score as leaderboards print it: percent to two places, and m/s to three."""
-    return BLANK if value is None else f"{value:{sign}.{3 if name in ('ave', 'mave') else 2}f}"
+    return BLANK if value is None else f"{value:{sign}z.{3 if name in ('ave', 'mave') else 2}f}"
 
 
 def span(interval: Sequence[float] | None, name: str = "", sign: str = "") -> str:
