@@ -34,6 +34,11 @@ def notes(plan: Plan, total: Tallies, scores: Mapping[str, float | None]) -> Ite
         yield origins
     if benchmark.name != OWN and not benchmark.has_ray_iou:
         yield f"RayIoU is not an official score of {benchmark.title}."
+    if any(meta.command == "simulate" for meta in plan.truth.metas.values()):
+        yield (
+            "A simulated truth is whole, so IoU counts the earth, the insides of solids and all "
+            "that was hidden. RayIoU counts only what a sensor could reach."
+        )
     if scores["mave"] is not None:
         yield "mAVE counts the rays that are true positives at 2 m, as OpenOcc defines it."
     if (frames := sum(map(len, plan.scenes.values()))) < len(plan.truth):
