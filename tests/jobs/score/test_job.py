@@ -263,3 +263,23 @@ def test_waymos_splits_are_its_folders(tmp_path):
     write(tmp_path / "true/training", "occ3d-waymo", other, "000", "000")
     scores = [vt.score(tmp_path / "guess", tmp_path / "true", split=s) for s in ("val", "train")]
     assert [each["iou"] for each in scores] == pytest.approx([100, 100 / 3])
+
+
+def test_a_misspelt_first_scene_is_not_taken_for_a_heading(tmp_path):
+    for scene in ("north", "south"):
+        own(tmp_path / "all" / scene)
+    (tmp_path / "split.txt").write_text("nroth\nsouth\n")
+    with pytest.raises(vt.VoxtideError, match="'nroth'"):
+        vt.score(tmp_path / "all", tmp_path / "all", split=tmp_path / "split.txt")
+
+
+def test_openocc_flow_is_scored_from_a_zip_of_predictions(tmp_path):
+    ids = np.select([street() == CAR, street() == ROAD], [0, 10], 16).astype(np.uint8)
+    flow = np.zeros((*ids.shape, 2), np.float32)
+    for folder in ("openocc_v2/scene-0001/abc", "guess"):
+        (tmp_path / folder).mkdir(parents=True)
+    np.savez(tmp_path / "openocc_v2/scene-0001/abc/labels.npz", semantics=ids, flow=flow)
+    np.savez(tmp_path / "guess/abc.npz", pred=ids, flow=flow + np.float32([0.3, 0.4]))
+    archive = shutil.make_archive(tmp_path / "guess", "zip", tmp_path, "guess")
+    result = vt.score(archive, tmp_path / "openocc_v2")
+    assert (result["mave"], result["occ_score"]) == pytest.approx((0.5, 95))

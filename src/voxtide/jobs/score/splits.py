@@ -61,22 +61,28 @@ def _named(split: str, truth: Labels, poses: Path | None) -> list[str]:
 
 
 def _listed(path: Path, known: Collection[str]) -> list[str]:
-    """Return a file's names. Lines above the first scene that hold no digit are a heading."""
+    """Return a file's names. Where all scenes are numbered, words above the first are a heading."""
     if not path.is_file():
         raise VoxtideError(
             f"There is no split {path} here. Give a text file with a scene's name on each line, "
             f"or train or val for SemanticKITTI, Waymo's root and labels beside an {ANNOTATIONS}."
         )
     names: list[str] = []
+    may_be_title = _are_numbered(list(known))
     for line in read_text(path).splitlines():
         whole = line.strip().strip('"')
         cells = [whole] if plain(whole) in known else split_cells(line)
-        if names or any(plain(cell) in known for cell in cells) or _is_name(cells):
+        if (
+            names
+            or not may_be_title
+            or _are_numbered(cells)
+            or any(plain(c) in known for c in cells)
+        ):
             names += cells
     if not names:
         raise VoxtideError(f"{path} names no scene of the truth. Write one name on each line.")
     return names
 
 
-def _is_name(cells: list[str]) -> bool:
+def _are_numbered(cells: list[str]) -> bool:
     return bool(cells) and all(any(map(str.isdigit, cell)) for cell in cells)
