@@ -122,3 +122,12 @@ def test_errors_name_the_frame():
         of_sample(truth, truth)
     with pytest.raises(VoxtideError, match="prediction of frame-7 has an id"):
         of_sample(replace(truth, semantics=truth.semantics + 13), truth, mask="none")
+
+
+def test_the_inside_of_a_solid_counts_only_without_a_mask():
+    grid, own = GridSpec((0, 0, 0), 1.0, (1, 1, 4)), own_benchmark()
+    column = np.array([[[2, 2, 2, 1]]], np.uint8)  # earth, earth, road, air
+    truth = Occupancy(grid, column, interior=np.array([[[True, True, False, False]]]))
+    seen = Occupancy(grid, np.array([[[0, 0, 2, 1]]], np.uint8))
+    assert of_sample(seen, truth, own)["iou"] == 100
+    assert of_sample(seen, truth, own, mask="none")["iou"] == pytest.approx(100 / 3)

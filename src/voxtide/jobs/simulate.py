@@ -18,11 +18,10 @@ from voxtide.readers import default_grid
 from voxtide.readers.returns import lidar_mount_m
 from voxtide.sim.log import SimLog, simulate
 from voxtide.sim.options import SimOptions, require_within
-from voxtide.store.claim import check_claim, earlier_result
+from voxtide.store.claim import LOCK, check_claim, earlier_result
 from voxtide.store.layout import FRAMES, META, PAGE, frame_paths
 from voxtide.store.meta import Meta
 from voxtide.store.plain import LogWriter, write_log
-from voxtide.store.plain.layout import LOCK
 from voxtide.store.writer import OutputWriter, write_output
 
 TRUTH, FUTURE, TRACKS = "truth", "future", "tracks.csv"

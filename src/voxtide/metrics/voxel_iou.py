@@ -105,6 +105,8 @@ class VoxelIoU(Tally):
             scored = _everywhere(truth.state.size)
         elif self.mask == "observed":
             scored = packed(truth.state != int(State.UNOBSERVED))
+            if truth.interior is not None:  # no sensor can observe the inside of a solid
+                scored &= ~packed(truth.interior)
         elif (layer := getattr(truth, f"mask_{self.mask}")) is not None:
             scored = packed(layer)
         else:

@@ -1,13 +1,39 @@
 """Whether a run may write into a folder."""
 
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from voxtide.core.errors import VoxtideError
 from voxtide.store.layout import META, frame_paths
 from voxtide.store.meta import Meta, read_meta
 
 REMEDY = "Choose another --out folder, or pass --overwrite to replace that result."
+LOCK = ".voxtide-lock"
+
+
+@contextmanager
+def holding(
+    folder: Path, check: Callable[[], None], tidy: Callable[[Path], None]
+) -> Iterator[None]:
+    """Keep other runs out of a folder that passes `check`, and `tidy` it before and after."""
+    check()  # so that not even the lock lands in a foreign folder
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / LOCK).acquire(blocking=False)
+    except Timeout:
+        raise VoxtideError(
+            f"Another voxtide run is writing to {folder}. Wait for it, or choose another --out."
+        ) from None
+    with lock:
+        check()
+        tidy(folder)
+        try:
+            yield
+        finally:
+            tidy(folder)
 
 
 def earlier_result(folder: Path) -> Meta | None:

@@ -5,39 +5,22 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy
-from voxtide.store.claim import REMEDY, check_claim, earlier_result
+from voxtide.store.claim import REMEDY, check_claim, earlier_result, holding
 from voxtide.store.files import SCRATCH_SUFFIX, scratch_path, write_whole
 from voxtide.store.frames import encode_occupancy
 from voxtide.store.layout import FRAMES, META, frame_path, frame_paths
 from voxtide.store.meta import Meta, write_meta
 
-_LOCK = ".voxtide-lock"
-
 
 @contextmanager
 def write_output(folder: Path, meta: Meta, *, overwrite: bool = False) -> Iterator["OutputWriter"]:
     """Hold `folder` for one run. Leaving the block without an error marks the result finished."""
-    check_claim(folder, meta, overwrite)  # so that not even the lock lands in a foreign folder
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / _LOCK).acquire(blocking=False)
-    except Timeout:
-        raise VoxtideError(
-            f"Another voxtide run is writing to {folder}. Wait for it, or choose another --out."
-        ) from None
-    with lock:
-        check_claim(folder, meta, overwrite)
-        _remove_scratch(folder)
-        try:
-            writer = OutputWriter(folder, meta, overwrite)
-            yield writer
-            writer.finish()
-        finally:
-            _remove_scratch(folder)
+    with holding(folder, lambda: check_claim(folder, meta, overwrite), _remove_scratch):
+        writer = OutputWriter(folder, meta, overwrite)
+        yield writer
+        writer.finish()
 
 
 class OutputWriter:

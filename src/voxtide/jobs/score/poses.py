@@ -7,11 +7,12 @@ from pathlib import Path
 
 from voxtide.core.errors import VoxtideError
 from voxtide.formats import Entry, Labels
+from voxtide.formats.annotations import ANNOTATIONS
 from voxtide.formats.registry import OWN
 from voxtide.jobs.score.pairing import by_scene
 from voxtide.jobs.score.poses_kitti import sequence_places
 from voxtide.jobs.score.poses_nuscenes import table_places
-from voxtide.jobs.score.poses_occ3d import ANNOTATIONS, annotated_places
+from voxtide.jobs.score.poses_occ3d import annotated_places
 from voxtide.jobs.score.poses_own import is_stated, stored_track
 from voxtide.jobs.score.track import Place
 from voxtide.readers.nuscenes import table_folders

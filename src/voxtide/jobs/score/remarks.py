@@ -36,8 +36,8 @@ def notes(plan: Plan, total: Tallies, scores: Mapping[str, float | None]) -> Ite
         yield f"RayIoU is not an official score of {benchmark.title}."
     if any(meta.command == "simulate" for meta in plan.truth.metas.values()):
         yield (
-            "A simulated truth is whole, so IoU counts the earth, the insides of solids and all "
-            "that was hidden. RayIoU counts only what a sensor could reach."
+            "A simulated truth is whole, so IoU counts surfaces that were hidden from the sensors. "
+            "RayIoU counts only what a sensor could reach."
         )
     if scores["mave"] is not None:
         yield "mAVE counts the rays that are true positives at 2 m, as OpenOcc defines it."

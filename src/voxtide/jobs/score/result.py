@@ -85,10 +85,12 @@ def _intervals(*sides: dict[str, Tallies]) -> dict[str, list[float]]:
 
 
 def _comparison(plan: Plan, counted: Counted, scores: Scores) -> dict[str, Any]:
-    others = scores_of(total_of(counted.scenes[1].values()))
+    total = total_of(counted.scenes[1].values())
+    others = scores_of(total)
     return {
         "prediction": str(plan.sides[1].path),
         "scores": others,
+        "safety": total.safety.result(),
         "difference": {
             name: None if value is None or (other := others[name]) is None else value - other
             for name, value in scores.items()

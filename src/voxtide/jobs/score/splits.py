@@ -5,9 +5,9 @@ from pathlib import Path
 
 from voxtide.core.errors import VoxtideError
 from voxtide.formats import Labels
+from voxtide.formats.annotations import ANNOTATIONS, Annotations
 from voxtide.jobs.score.pairing import plain
 from voxtide.jobs.score.poses import folders_above
-from voxtide.jobs.score.poses_occ3d import ANNOTATIONS, annotated_splits
 from voxtide.readers.files import read_text
 from voxtide.readers.table import split_cells
 
@@ -56,7 +56,7 @@ def _named(split: str, truth: Labels, poses: Path | None) -> list[str]:
         return [f"{number:02d}" for number in _SEMANTICKITTI[_short(split)]]
     for folder in [*([poses] if poses else []), *folders_above(truth.entries[0])]:
         if (path := folder / ANNOTATIONS if folder.is_dir() else folder).is_file():
-            return annotated_splits(path)[_short(split)]
+            return Annotations(path).splits[_short(split)]
     return []
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 RIG, POSES, TIMES = "rig.toml", "poses.txt", "times.txt"
-BOXES, LOCK = "boxes.csv", ".voxtide-lock"
+BOXES = "boxes.csv"
 LIDARS, CAMERAS = "lidars", "cameras"
 """They hold a folder for each sensor. The first LiDAR's files are at the top instead."""
 SUFFIXES = {"scans": ".bin", "labels": ".label", "images": ".png", "masks": ".png", "depth": ".npy"}

@@ -7,12 +7,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Camera, Frame, Sweep
 from voxtide.core.log import Log
-from voxtide.store.claim import REMEDY
+from voxtide.store.claim import REMEDY, holding
 from voxtide.store.files import SCRATCH_SUFFIX, scratch_path
 from voxtide.store.plain import layout
 from voxtide.store.plain.contents import camera_contents, sweep_contents
@@ -32,23 +30,10 @@ def write_log(
 
     `beside` names what else the caller keeps in the folder.
     """
-    _check_claim(folder, overwrite, beside)
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / layout.LOCK).acquire(blocking=False)
-    except Timeout:
-        raise VoxtideError(
-            f"Another voxtide run is writing to {folder}. Wait for it, or choose another --out."
-        ) from None
-    with lock:
-        _check_claim(folder, overwrite, beside)
-        _remove_scratch(folder)
-        try:
-            writer = LogWriter(folder, log, overwrite)
-            yield writer
-            writer.publish()
-        finally:
-            _remove_scratch(folder)
+    with holding(folder, lambda: _check_claim(folder, overwrite, beside), _remove_scratch):
+        writer = LogWriter(folder, log, overwrite)
+        yield writer
+        writer.publish()
 
 
 @dataclass(frozen=True)
