@@ -16,6 +16,7 @@ from time import perf_counter
 import numpy as np
 
 from benchmarks.data import DATA
+from benchmarks.measure import alone
 
 SPLITS = ((602, 15), (6019, 150))
 _DISTINCT = 200
@@ -73,7 +74,10 @@ def rows(splits=SPLITS):
         run(folder / "pred0.npz", folder / "true0.npz")
         for frames, scenes in splits:
             lay_out(root := folder / str(frames), folder, frames, scenes)
-            result, taken_s, usage = run(root / "predictions", root / "gts", "--split", "val")
+            # A child's peak starts at its parent's size, so the parent must be fresh.
+            result, taken_s, usage = alone(
+                run, root / "predictions", root / "gts", "--split", "val"
+            )
             yield {
                 "Frames": f"{result['frames']:,}",
                 "Scenes": result["scenes"],
