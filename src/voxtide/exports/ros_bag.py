@@ -10,7 +10,7 @@ from voxtide.core.arrays import F64
 from voxtide.core.errors import VoxtideError
 from voxtide.core.extras import needs_extra
 from voxtide.core.occupancy import Occupancy
-from voxtide.core.poses import make_pose
+from voxtide.core.poses import make_pose, quaternion_of
 from voxtide.exports.columns import Band
 from voxtide.exports.flatten import as_raster
 from voxtide.exports.raster import Raster
@@ -63,7 +63,7 @@ def _messages(store: Any, raster: Raster) -> tuple[Any, Any]:
         return store.types[name.replace("/", "/msg/")](*fields)
 
     def pose(kind: str, position: str, matrix: F64) -> Any:
-        turn = new("geometry_msgs/Quaternion", *_xyzw(matrix))
+        turn = new("geometry_msgs/Quaternion", *quaternion_of(matrix))
         return new(f"geometry_msgs/{kind}", new(f"geometry_msgs/{position}", *matrix[:3, 3]), turn)
 
     seconds, nanoseconds = divmod(raster.timestamp_ns, 10**9)
@@ -81,9 +81,3 @@ def _messages(store: Any, raster: Raster) -> tuple[Any, Any]:
         new("tf2_msgs/TFMessage", [new("geometry_msgs/TransformStamped", header, _EGO, ego)]),
         new("nav_msgs/OccupancyGrid", header, info, raster.values.T.ravel()),
     )
-
-
-def _xyzw(pose: F64) -> list[float]:
-    from scipy.spatial.transform import Rotation
-
-    return list(Rotation.from_matrix(pose[:3, :3]).as_quat())
