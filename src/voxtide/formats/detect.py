@@ -37,11 +37,11 @@ def detect(
     if not name:
         name = like.name if like and like.name in FORMATS else _guessed(classes, first)
     is_label = {
-        "openocc": "semantics" in arrays and like is None,
-        "surroundocc": sparse.is_table(classes) and like is None,
-        "openoccupancy": sparse.is_table(classes) and like is None,
-    }.get(name, _MARKS.get(name) in arrays and like is None)
-    if is_label:
+        "openocc": "semantics" in arrays,
+        "surroundocc": sparse.is_table(classes),
+        "openoccupancy": sparse.is_table(classes),
+    }.get(name, _MARKS.get(name) in arrays)
+    if is_label and like is None:
         return name, FORMATS[name].read
     if _MARKS.get(name) in arrays and not first.arrays(["pred", "probability"]):
         return name, FORMATS[name].read  # labels as a prediction keep what they did not observe

@@ -31,8 +31,8 @@ class Entry:
 
     @property
     def number(self) -> int | None:
-        """The frame's number, if that is its name. A token may be all digits too."""
-        return int(self.name) if self.name.isdecimal() and len(self.name) < _TOKEN_LENGTH else None
+        """The frame's number, if that is its name."""
+        return int(self.name) if is_number(self.name) else None
 
     def arrays(self, names: Collection[str]) -> dict[str, Array]:
         """Read those of `names` that the file holds."""
@@ -69,6 +69,11 @@ class Entry:
 
     def _member(self, archive: Path) -> str:
         return self.path.relative_to(archive).as_posix()
+
+
+def is_number(name: str) -> bool:
+    """Whether a scene's or frame's name is a number. A token may be all digits too."""
+    return name.isdecimal() and len(name) < _TOKEN_LENGTH
 
 
 def open_zip(path: Path) -> zipfile.ZipFile:

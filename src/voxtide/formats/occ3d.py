@@ -2,7 +2,7 @@
 
 from voxtide.core.benchmarks import OCC3D
 from voxtide.core.occupancy import Occupancy
-from voxtide.formats.entry import Entry
+from voxtide.formats.entry import UNNAMED, Entry, is_number
 from voxtide.formats.ids import Ids, observed
 from voxtide.store.npz import encode_npz
 
@@ -26,7 +26,5 @@ def encode(occupancy: Occupancy, scene: str, name: str) -> dict[str, bytes]:
 
 def encode_prediction(occupancy: Occupancy, scene: str, name: str) -> dict[str, bytes]:
     """Return the challenge's file. Tokens need no scene, but every scene has a frame 0."""
-    content = encode_npz({"arr_0": IDS.encode(occupancy, ignore=False)})
-    return {
-        f"{scene}/{name}.npz" if name.isdecimal() and len(name) < 32 else f"{name}.npz": content
-    }
+    content = encode_npz({UNNAMED: IDS.encode(occupancy, ignore=False)})
+    return {f"{scene}/{name}.npz" if is_number(name) else f"{name}.npz": content}

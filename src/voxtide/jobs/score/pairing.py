@@ -5,9 +5,8 @@ from pathlib import Path
 
 from voxtide.core.errors import VoxtideError
 from voxtide.formats import Entry, Labels
+from voxtide.formats.entry import is_number
 from voxtide.formats.registry import OWN
-
-_TOKEN_LENGTH = 32  # a token may happen to be all digits
 
 
 def by_scene(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
@@ -53,16 +52,12 @@ def require_whole(frames: Sequence[Entry], matched: Mapping[Entry, Entry], path:
 
 def plain(name: str) -> str:
     """Return a scene's or frame's name without its padding, so that 8 is 08."""
-    return (name.lstrip("0") or "0") if _is_number(name) else name.lower()
-
-
-def _is_number(name: str) -> bool:
-    return name.isdecimal() and len(name) < _TOKEN_LENGTH
+    return (name.lstrip("0") or "0") if is_number(name) else name.lower()
 
 
 def _key(entry: Entry, is_one_scene: bool) -> tuple[str, str]:
     """A token is unique in its data set, and a number only in its scene."""
-    needs_scene = _is_number(entry.name) and not is_one_scene
+    needs_scene = is_number(entry.name) and not is_one_scene
     return plain(entry.scene) if needs_scene else "", plain(entry.name)
 
 
