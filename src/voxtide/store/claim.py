@@ -1,6 +1,6 @@
 """Whether a run may write into a folder."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -66,11 +66,11 @@ def check_claim(folder: Path, meta: Meta, overwrite: bool) -> None:
         raise VoxtideError(f"{folder} holds a result {difference}. {REMEDY}")
 
 
-def require_empty(folder: Path) -> None:
-    """Raise if the folder holds anything but hidden files."""
-    for path in folder.glob("[!.]*"):
+def require_empty(folder: Path, beside: Collection[str] = ()) -> None:
+    """Raise if the folder holds anything but hidden files and the names in `beside`."""
+    if others := [path.name for path in folder.glob("[!.]*") if path.name not in beside]:
         raise VoxtideError(
-            f"{folder} already holds other files, such as {path.name}. Choose a new or empty "
+            f"{folder} already holds other files, such as {min(others)}. Choose a new or empty "
             "--out folder, or pass --overwrite to write beside them."
         )
 

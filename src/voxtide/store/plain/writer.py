@@ -10,7 +10,7 @@ from pathlib import Path
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Camera, Frame, Sweep
 from voxtide.core.log import Log
-from voxtide.store.claim import REMEDY, holding
+from voxtide.store.claim import REMEDY, holding, require_empty
 from voxtide.store.files import SCRATCH_SUFFIX, scratch_path
 from voxtide.store.plain import layout
 from voxtide.store.plain.contents import camera_contents, sweep_contents
@@ -133,18 +133,14 @@ def _check_claim(folder: Path, overwrite: bool, beside: Collection[str]) -> None
         raise VoxtideError(f"{folder} is a file. Give a folder for --out.")
     if layout.is_saved_log(folder):
         return
-    others = sorted(path for path in folder.glob("[!.]*") if path.name not in beside)
-    for path in others:
-        if path.name.lower() in layout.NAMES:
+    for path in sorted(folder.glob("[!.]*")):
+        if path.name.lower() in layout.NAMES and path.name not in beside:
             raise VoxtideError(
                 f"{path} is in the way, and is not part of a log that voxtide wrote. Move it, or "
                 "choose another --out folder."
             )
-    if others and not overwrite:
-        raise VoxtideError(
-            f"{folder} already holds other files, such as {others[0].name}. Choose a new or empty "
-            "--out folder, or pass --overwrite to write beside them."
-        )
+    if not overwrite:
+        require_empty(folder, beside)
 
 
 def _remove_scratch(folder: Path) -> None:
