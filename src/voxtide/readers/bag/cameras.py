@@ -15,7 +15,8 @@ from voxtide.readers.bag.recording import Recording, Topic
 from voxtide.readers.bag.rig import Rig
 from voxtide.readers.bag.survey import Stream
 from voxtide.readers.bag.tf import Chain
-from voxtide.readers.bag.timeline import nearest, period_ns
+from voxtide.readers.bag.timeline import period_ns
+from voxtide.readers.nearest import nearest_each
 
 _FISHEYES = ("equidistant", "fisheye", "kannala_brandt")
 _MODELS = ("", "plumb_bob", "radtan", "rational_polynomial", *_FISHEYES)
@@ -98,7 +99,7 @@ def _camera(
     chain = base.then(rig.tree.chain(rig.ego, frame)).then(Chain(((frame_from_camera, False),)))
     name = topic.name.removesuffix("camera_info").strip("/_").replace("/", "_") or "camera"
     fisheye = distortion is not None and info.distortion_model in _FISHEYES
-    by_frame = nearest(stream.stamps_ns, times_ns, period_ns(times_ns) // 2)
+    by_frame = nearest_each(stream.stamps_ns, times_ns, period_ns(times_ns) // 2)
     intrinsics = _for_size(intrinsics, info, size)
     return BagCamera(bag, stream, name, chain, intrinsics, distortion, fisheye, by_frame)
 

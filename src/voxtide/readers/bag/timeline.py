@@ -8,8 +8,8 @@ from voxtide.core.arrays import I64
 from voxtide.core.errors import VoxtideError
 from voxtide.readers.bag.sensors import Sensor
 from voxtide.readers.bag.tf import Chain
-
-_USUAL_PERIOD_NS = 100_000_000
+from voxtide.readers.nearest import nearest_each
+from voxtide.readers.trajectory import DEFAULT_PERIOD_NS
 
 
 def with_poses(sensor: Sensor, notes: list[str]) -> Sensor:
@@ -47,8 +47,8 @@ def group(stamps: list[I64]) -> tuple[I64, I64]:
     for sensor, stamps_ns in enumerate(stamps):
         alone = np.arange(len(stamps_ns))
         if len(times_ns):
-            scans = nearest(stamps_ns, times_ns, period_ns(stamps[0]) // 2)
-            frames = nearest(times_ns, stamps_ns, period_ns(stamps[0]) // 2)
+            scans = nearest_each(stamps_ns, times_ns, period_ns(stamps[0]) // 2)
+            frames = nearest_each(times_ns, stamps_ns, period_ns(stamps[0]) // 2)
             mutual = (scans >= 0) & (frames[scans] == np.arange(len(times_ns)))
             table[mutual, sensor] = scans[mutual]
             alone = np.setdiff1d(alone, scans[mutual])
@@ -60,15 +60,9 @@ def group(stamps: list[I64]) -> tuple[I64, I64]:
     return times_ns, table
 
 
-def nearest(stamps_ns: I64, times_ns: I64, within_ns: int) -> I64:
-    """Return the index of the stamp nearest to each time, or -1 where none is near enough."""
-    found = np.searchsorted(stamps_ns[:-1] + np.diff(stamps_ns) // 2, times_ns)
-    return np.where(np.abs(stamps_ns[found] - times_ns) <= within_ns, found, -1)
-
-
 def period_ns(stamps_ns: I64) -> int:
     """Return the usual time between stamps."""
-    return int(np.median(np.diff(stamps_ns))) if len(stamps_ns) > 1 else _USUAL_PERIOD_NS
+    return int(np.median(np.diff(stamps_ns))) if len(stamps_ns) > 1 else DEFAULT_PERIOD_NS
 
 
 def _why_uncovered(sensor: Sensor, chain: Chain) -> str:

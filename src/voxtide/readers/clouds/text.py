@@ -10,6 +10,7 @@ import numpy as np
 from voxtide.core.arrays import F64
 from voxtide.core.errors import VoxtideError
 from voxtide.readers.clouds.sizes import damaged
+from voxtide.readers.table import is_number
 
 _MAX_HEADER_BYTES = 1 << 20
 
@@ -74,7 +75,5 @@ def numbers_in(path: Path, lines: list[str], widths: tuple[int, ...]) -> F64:
 
 
 def _is_row(line: str, width: int) -> bool:
-    try:
-        return len(list(map(float, line.split()))) == width
-    except ValueError:
-        return False
+    words = line.split()
+    return len(words) == width and all(map(is_number, words))

@@ -9,6 +9,7 @@ import numpy as np
 
 from voxtide.core.arrays import I64
 from voxtide.core.errors import VoxtideError
+from voxtide.readers.nearest import nearest_each
 from voxtide.readers.stamps import times_in_names
 from voxtide.readers.trajectory import DEFAULT_PERIOD_NS, read_times
 
@@ -70,10 +71,8 @@ class Timeline:
     def nearest(self, times_ns: I64) -> I64:
         """Return the frame that each time belongs to, or -1."""
         steps_ns = np.diff(self.times_ns)
-        frames = (self.times_ns[:-1] + steps_ns // 2).searchsorted(times_ns)
-        period_ns = np.median(steps_ns) if len(steps_ns) else DEFAULT_PERIOD_NS
-        is_near = np.abs(times_ns - self.times_ns[frames]) <= _REACH_PERIODS * period_ns
-        return np.where(is_near, frames, -1)
+        period_ns = float(np.median(steps_ns)) if len(steps_ns) else DEFAULT_PERIOD_NS
+        return nearest_each(self.times_ns, times_ns, _REACH_PERIODS * period_ns)
 
     def match(self, paths: Sequence[Path], times_path: Path | None) -> dict[int, tuple[Path, int]]:
         """Return another sensor's file and time for each frame that has one."""
