@@ -8,12 +8,11 @@ import numpy as np
 from voxtide.checks import readings
 from voxtide.checks.fault import Mistake
 from voxtide.checks.readings import Reading
-from voxtide.checks.register import Match
+from voxtide.checks.register import LEVER_M, Match, angle_rad
 from voxtide.checks.stretch import Stretch
 from voxtide.core.arrays import F64
 from voxtide.core.poses import interpolate, make_pose, pad_poses, quaternion_of
 
-_LEVER_M = 15.0  # how far away structure is, which weighs a turn against a step
 _MAX_OFFSET_M = 6.0
 
 
@@ -34,9 +33,9 @@ def fitted_readings(stretch: Stretch, matches: Sequence[Match]) -> Iterator[Read
         yield Reading(mistake, readings.reposed(stretch, fix), is_fitted=True)
     up = matches[0].first.plane.normal
     turn = _turn(given, measured, up)
-    *axis, w = quaternion_of(turn)
+    axis = quaternion_of(turn)[:3]
     is_yaw = abs(up @ axis) > 0.7 * np.linalg.norm(axis)
-    mistake = readings.turned(np.degrees(2 * np.arccos(min(w, 1))), "yaw" if is_yaw else "tilt")
+    mistake = readings.turned(np.degrees(angle_rad(turn)), "yaw" if is_yaw else "tilt")
     yield Reading(mistake, readings.remounted(stretch, turn), is_fitted=True)
     offset_m = _offset_m(given, measured)
     if np.linalg.norm(offset_m) < _MAX_OFFSET_M:
@@ -66,7 +65,7 @@ def _clock_offsets(stretch: Stretch) -> Iterator[Reading]:
 def _turn(given: F64, measured: F64, up: F64) -> F64:
     """Return the rotation that takes the measured steps and axes onto the given ones (Kabsch)."""
     said, true = (
-        np.concatenate([m[:, :3, 3], [2 * _LEVER_M * quaternion_of(p)[:3] for p in m], [up]])
+        np.concatenate([m[:, :3, 3], [2 * LEVER_M * quaternion_of(p)[:3] for p in m], [up]])
         for m in (given, measured)
     )
     u, _, vt = np.linalg.svd(said.T @ true)

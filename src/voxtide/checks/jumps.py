@@ -8,14 +8,13 @@ import numpy as np
 
 from voxtide.checks.fault import Fault, Mistake, frames_named
 from voxtide.checks.motion import ESTIMATE, FROZEN
-from voxtide.checks.register import Target
+from voxtide.checks.register import LEVER_M, Target
 from voxtide.checks.screen import given_motion, is_suspect
 from voxtide.checks.stretch import views_at
 from voxtide.core.arrays import F64
 from voxtide.core.log import Log
 
 _WARNING_M, _ERROR_M = 0.3, 0.8
-_LEVER_M = 15.0
 _IMPOSSIBLE_M = 100.0
 
 
@@ -55,7 +54,7 @@ def _abrupt_steps(poses: dict[int, F64], limit: int) -> list[tuple[int, int]]:
     steps, stack = list(pairwise(poses)), np.array(list(poses.values()))
     changes = np.diff(stack, 2, axis=0)
     change_m = np.linalg.norm(changes[:, :3, 3], axis=1)
-    change_m += _LEVER_M * np.linalg.norm(changes[:, :3, :3], axis=(1, 2)) / np.sqrt(2)
+    change_m += LEVER_M * np.linalg.norm(changes[:, :3, :3], axis=(1, 2)) / np.sqrt(2)
     worst = np.argsort(-change_m, kind="stable")[:limit]
     usual_m = np.quantile(change_m, 0.5, method="lower")
     abrupt = worst[change_m[worst] > 0.25 + 2 * usual_m]

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from voxtide.checks.fault import Fault, Mistake
-from voxtide.checks.register import Match, match_along
+from voxtide.checks.register import Match, angle_rad, match_along
 from voxtide.checks.stillness import is_frozen, sticks, stillness_faults
 from voxtide.checks.stretch import Stretch
 from voxtide.checks.trials import Trial, given_upness, likeliest, trials_of, trimmed_mean
 from voxtide.checks.upright import UPRIGHT, is_overturned
 from voxtide.core.arrays import F64
-from voxtide.core.poses import quaternion_of
 
 _OVERTURNED_ONLY_M, _UNNAMED_WARNING_M, _UNNAMED_ERROR_M = 0.25, 0.4, 1.0  # mean misplacements
 ESTIMATE = "Mend the poses, or pass --poses estimate."
@@ -68,7 +67,7 @@ def _overturned(stretch: Stretch, trials: Sequence[Trial], whole_m: float) -> Fa
 
 def _unnamed(matches: Sequence[Match], whole_m: float) -> Fault:
     said_m, true_m = np.mean([(_step_m(m.given), _step_m(m.measured)) for m in matches], axis=0)
-    said, true = np.mean([(_turn_rad(m.given), _turn_rad(m.measured)) for m in matches], axis=0)
+    said, true = np.mean([(angle_rad(m.given), angle_rad(m.measured)) for m in matches], axis=0)
     evidence = (
         f"{_misfit(matches, whole_m)}. Between them the poses move {said_m:.2f} m and turn "
         f"{np.degrees(said):.1f} degrees, and the scans {true_m:.2f} m and {np.degrees(true):.1f}."
@@ -99,7 +98,3 @@ def _misfit(matches: Sequence[Match], misplacement_m: float) -> str:
 
 def _step_m(motion: F64) -> float:
     return float(np.linalg.norm(motion[:3, 3]))
-
-
-def _turn_rad(motion: F64) -> float:
-    return float(2 * np.arccos(min(quaternion_of(motion)[3], 1)))

@@ -9,8 +9,9 @@ import numpy as np
 from voxtide.checks.scan import REACH_M, Scan, one_per_cell
 from voxtide.checks.screen import given_motion, is_peak
 from voxtide.core.arrays import F32, F64
-from voxtide.core.poses import invert, make_pose, transform
+from voxtide.core.poses import invert, make_pose, quaternion_of, transform
 
+LEVER_M = 15.0  # how far away structure is, which weighs a turn against a step
 _PLAN_CELL_M, _PLAN_SIDE = 0.8, 144
 _YAW_STEP_RAD = np.radians(2.5)
 _GATES_M = (1.5, 1.0, 1.0, 0.6, 0.6, 0.4, 0.3, 0.3, 0.2, 0.2)
@@ -113,6 +114,11 @@ class Target:
             self._normals[new] = axes[:, :, 0] * is_surface[:, None]
         normals = self._normals[rows]
         return points, normals, np.sum(normals * (self._points[rows] - points), axis=1)
+
+
+def angle_rad(motion: F64) -> float:
+    """Return how far a motion turns, about whichever axis."""
+    return float(2 * np.arccos(min(quaternion_of(motion)[3], 1)))
 
 
 def _plans(points: F64, yaws_rad: F64) -> F32:

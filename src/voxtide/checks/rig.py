@@ -3,11 +3,11 @@
 import numpy as np
 
 from voxtide.checks.fault import Fault, Mistake
-from voxtide.checks.register import Target
+from voxtide.checks.register import Target, angle_rad
 from voxtide.checks.scan import Scan
 from voxtide.checks.screen import is_suspect
 from voxtide.checks.stretch import View
-from voxtide.core.poses import invert, quaternion_of
+from voxtide.core.poses import invert
 
 _WARNING_M, _ERROR_M = 0.25, 0.45
 _FRAMES = 3
@@ -49,7 +49,7 @@ def _disagreement(pairs: list[tuple[Scan, Scan]], reference: str, name: str) -> 
     is_steady = all(m.misplacement_m(m.given @ said_from_true) < 0.5 * off_m for m in matches)
     if off_m < _WARNING_M or overlap > 0.8 * possible or not is_steady:
         return []
-    angle_deg = np.degrees(2 * np.arccos(min(quaternion_of(said_from_true)[3], 1)))
+    angle_deg = np.degrees(angle_rad(said_from_true))
     evidence = (
         f"Moved by {np.linalg.norm(said_from_true[:3, 3]):.2f} m and rotated by {angle_deg:.1f} "
         f"degrees, it overlaps {reference} by {possible:.0%} in place of {overlap:.0%}."
