@@ -17,7 +17,7 @@ f32 = cast(Callable[[float], float], np.float32)
 """Numba widens arithmetic to 64 bits. Narrowing with these doubles what a vector holds."""
 i32 = cast(Callable[[float], int], np.int32)
 
-_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
 _STAMP = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).digest()
 
 
