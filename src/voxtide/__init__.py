@@ -3,8 +3,9 @@
 Names load on first use, so importing the package (and `voxtide --help`) costs nothing.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from voxtide.core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from voxtide.core.errors import VoxtideError as VoxtideError
@@ -83,13 +84,4 @@ _MODULES = {
     "write_ros_map": "exports.ros_map",
 }
 __all__ = list(_MODULES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'voxtide' has no attribute {name!r}")
-    return getattr(import_module(f"voxtide.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = lazy_names(__name__, _MODULES)

@@ -36,11 +36,6 @@ class Benchmark:
     """The ids that count in mAVE."""
 
     @property
-    def has_mave(self) -> bool:
-        """Whether mAVE and OccScore are official scores here."""
-        return self.name == "openocc"
-
-    @property
     def mean_classes(self) -> tuple[int, ...]:
         """The ids that count in mIoU."""
         return tuple(range(len(self.class_names)))

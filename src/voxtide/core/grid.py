@@ -59,6 +59,13 @@ class GridSpec:
         x, y, z = np.add(self.lower_m, np.multiply(self.shape, self.voxel_size_m)).tolist()
         return x, y, z
 
+    @property
+    def grid_from_cell(self) -> F64:
+        """The 4x4 matrix that takes a position in cells to metres in the grid's frame."""
+        matrix = np.diag([self.voxel_size_m] * 3 + [1.0])
+        matrix[:3, 3] = self.lower_m
+        return matrix
+
     def require_memory(self, copies: int = 1) -> None:
         """Raise unless `copies` occupancies on this grid fit in memory."""
         require_memory(

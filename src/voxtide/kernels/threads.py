@@ -15,6 +15,7 @@ import numba
 import numpy as np
 
 from voxtide.core.arrays import I64
+from voxtide.core.errors import VoxtideError
 
 MAX_THREADS = 64
 _A = TypeVar("_A")
@@ -24,6 +25,14 @@ _B = TypeVar("_B")
 def default_threads() -> int:
     """Return the cores that this process may use (or `NUMBA_NUM_THREADS`), up to eight."""
     return min(int(numba.config.NUMBA_NUM_THREADS), 8)
+
+
+def thread_count(wanted: int | None, name: str = "threads") -> int:
+    """Return the number that a user asked for under `name`, or else the default."""
+    count = default_threads() if wanted is None else wanted
+    if not 1 <= count <= MAX_THREADS:
+        raise VoxtideError(f"{name} is {count}. Give a number from 1 to {MAX_THREADS}.")
+    return count
 
 
 @cache

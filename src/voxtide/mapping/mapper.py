@@ -14,7 +14,7 @@ from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy
 from voxtide.core.poses import as_pose
 from voxtide.kernels.bits import KEY_REACH, TILE_SHAPE
-from voxtide.kernels.threads import MAX_THREADS, default_threads
+from voxtide.kernels.threads import thread_count
 from voxtide.kernels.window import BEYOND, INVALID, RETURN, to_window
 from voxtide.mapping.octomap_model import OctomapModel
 from voxtide.mapping.safe_model import SafeModel
@@ -70,9 +70,7 @@ class Mapper:
             raise VoxtideError(
                 f"The range is {max_range_m}. Give a finite length above 0, in metres."
             )
-        threads = default_threads() if threads is None else threads
-        if not 1 <= threads <= MAX_THREADS:
-            raise VoxtideError(f"The number of threads is {threads}. Give 1 to {MAX_THREADS}.")
+        threads = thread_count(threads)
         self.voxel_size_m, self.max_range_m = float(voxel_size_m), float(max_range_m)
         self.counts = Counts()
         self._model: SafeModel | OctomapModel

@@ -1,7 +1,8 @@
 """Scores as streaming accumulators: arrays in, and no files. Names load on first use."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from voxtide.core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from voxtide.core.benchmarks import BENCHMARKS as BENCHMARKS
@@ -24,13 +25,4 @@ _MODULES = {
     "choose_origins": "metrics.rays",
 }
 __all__ = list(_MODULES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'voxtide.metrics' has no attribute {name!r}")
-    return getattr(import_module(f"voxtide.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = lazy_names(__name__, _MODULES)

@@ -12,7 +12,7 @@ from voxtide.core.scoring import Sample
 from voxtide.kernels.fan_walk import NEVER_ENTERED
 from voxtide.kernels.fans import Solid, solid_of
 from voxtide.kernels.ray_counts import THRESHOLDS_M, count_rays
-from voxtide.kernels.threads import MAX_THREADS, default_threads, in_parallel, part
+from voxtide.kernels.threads import in_parallel, part, thread_count
 from voxtide.metrics.labels import flat_labels, require_known
 from voxtide.metrics.rays import AZIMUTHS, cast_from
 from voxtide.metrics.rays import NOMINAL_MOUNT_M as NOMINAL_MOUNT_M
@@ -30,9 +30,7 @@ class RayIoU(Tally):
     """
 
     def __init__(self, benchmark: Benchmark, threads: int | None = None) -> None:
-        self.threads = default_threads() if threads is None else threads
-        if not 1 <= self.threads <= MAX_THREADS:
-            raise VoxtideError(f"threads is {threads}. Give a number from 1 to {MAX_THREADS}.")
+        self.threads = thread_count(threads)
         classes = len(benchmark.class_names)
         counts: dict[str, Array] = {
             "rays": np.zeros((classes + 1, 2 + len(THRESHOLDS_M)), np.int64),

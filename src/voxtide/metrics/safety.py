@@ -150,20 +150,14 @@ def _outcome_pairs(sample: Sample, outcome: U8) -> I64:
     before, before_from_now = np.zeros((0, 0, 0), np.uint8), np.eye(4)
     if sample.posed and sample.previous is not None and sample.previous.posed:
         before = _outcome(sample.previous)
-        before_from_now = np.linalg.inv(_grid_from_cells(sample.previous.truth.grid)) @ (
+        before_from_now = np.linalg.inv(sample.previous.truth.grid.grid_from_cell) @ (
             invert(sample.previous.truth.world_from_grid)
             @ sample.truth.world_from_grid
-            @ _grid_from_cells(sample.truth.grid)
+            @ sample.truth.grid.grid_from_cell
         )
     pairs = np.zeros((len(RANGES), OUTCOMES, OUTCOMES), np.int64)
     count_outcomes(outcome, before, before_from_now, _rings(sample.truth.grid), pairs)
     return pairs
-
-
-def _grid_from_cells(grid: GridSpec) -> F64:
-    grid_from_cells = np.diag([grid.voxel_size_m] * 3 + [1.0])
-    grid_from_cells[:3, 3] = grid.lower_m
-    return grid_from_cells
 
 
 def _state_rates(pairs: I64) -> dict[str, tuple[I64, I64]]:

@@ -11,7 +11,7 @@ from voxtide.core.arrays import F64, Array
 from voxtide.core.errors import VoxtideError
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy
-from voxtide.core.poses import as_pose, invert, make_pose, transform
+from voxtide.core.poses import as_pose, invert, transform
 from voxtide.sim.scene import GROUND, Actor, Scene
 from voxtide.sim.truth.tiles import Tiles, tiles_of
 from voxtide.sim.truth.tracks import Track, pose_and_rate, track_of
@@ -92,9 +92,8 @@ def _layers(parts: list[_Part], grid: GridSpec, world_from_grid: F64) -> dict[st
         return np.concatenate([getattr(part.tiles, name)[part.rows] for part in parts])
 
     size_m, grid_from_world = grid.voxel_size_m, invert(world_from_grid)
-    grid_from_cell = make_pose(grid.lower_m) @ np.diag([size_m, size_m, size_m, 1])
     poses = np.array([part.world_from_part for part in parts])
-    cell_from_parts = invert(grid_from_cell) @ grid_from_world @ poses
+    cell_from_parts = invert(grid.grid_from_cell) @ grid_from_world @ poses
     rates = np.array([part.rate for part in parts])
     velocities = (grid_from_world @ rates @ np.linalg.inv(cell_from_parts))[:, :3].reshape(-1, 4)
 
