@@ -89,4 +89,4 @@ def require_within(name: str, value: float, least: float, most: float) -> None:
     """Raise unless `value` is between the bounds, and whole if they are."""
     kind, words = (Integral, "a whole number") if isinstance(least, int) else (Real, "a number")
     if not (isinstance(value, kind) and least <= value <= most):
-        raise VoxtideError(f"{name} is {value}. Give {words} from {least:,} up to {most:,}.")
+        raise VoxtideError(f"{name} is {value}. Give {words} from {least:,} to {most:,}.")
