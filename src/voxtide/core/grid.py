@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -58,6 +59,11 @@ class GridSpec:
         """The far corner, which belongs to no cell."""
         x, y, z = np.add(self.lower_m, np.multiply(self.shape, self.voxel_size_m)).tolist()
         return x, y, z
+
+    @property
+    def corners_m(self) -> F64:
+        """The (8, 3) corners of the whole box."""
+        return np.array(list(product(*zip(self.lower_m, self.upper_m, strict=True))))
 
     @property
     def grid_from_cell(self) -> F64:

@@ -1,7 +1,5 @@
 """States on another lattice, with no obstacle lost and no free space invented."""
 
-import itertools
-
 import numpy as np
 
 from voxtide.core.arrays import F64, I64, U8
@@ -16,8 +14,7 @@ _TOUCH = 1e-4  # cells; a thinner overlap is rounding
 
 def covering_grid(grid: GridSpec, target_from_grid: F64) -> GridSpec:
     """Return the target frame's grid around `grid`, with faces on multiples of the voxel size."""
-    corners = np.array(list(itertools.product(*zip(grid.lower_m, grid.upper_m, strict=True))))
-    cells = transform(target_from_grid, corners) / grid.voxel_size_m
+    cells = transform(target_from_grid, grid.corners_m) / grid.voxel_size_m
     low, high = np.floor(cells.min(axis=0) + _TOUCH), np.ceil(cells.max(axis=0) - _TOUCH)
     return GridSpec(tuple(low * grid.voxel_size_m), grid.voxel_size_m, tuple(high - low))
 

@@ -1,6 +1,5 @@
 """`voxtide map`: a log in, an ego-centred occupancy for each frame out."""
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -149,7 +148,6 @@ def store_frames(frames: Iterable[Occupancy], writer: OutputWriter, progress: Pr
 
 def _corner_range_m(grid: GridSpec, frame: Frame) -> float:
     """Return the whole metres that take a ray from any of the LiDARs to any corner."""
-    corners = np.array(list(itertools.product(*zip(grid.lower_m, grid.upper_m, strict=True))))
     origins = [sweep.origin_world() for sweep in frame.sweeps] or [frame.world_from_ego[:3, 3]]
-    offsets = transform(frame.world_from_ego, corners)[:, None] - origins
+    offsets = transform(frame.world_from_ego, grid.corners_m)[:, None] - origins
     return float(np.ceil(np.linalg.norm(offsets, axis=-1).max()))

@@ -14,9 +14,7 @@ from voxtide.kernels.fans import Solid, solid_of
 from voxtide.kernels.ray_counts import THRESHOLDS_M, count_rays
 from voxtide.kernels.threads import in_parallel, part, thread_count
 from voxtide.metrics.labels import flat_labels, require_known
-from voxtide.metrics.rays import AZIMUTHS, cast_from
-from voxtide.metrics.rays import NOMINAL_MOUNT_M as NOMINAL_MOUNT_M
-from voxtide.metrics.rays import choose_origins as choose_origins
+from voxtide.metrics.rays import AZIMUTHS, NOMINAL_MOUNT_M, cast_from
 from voxtide.metrics.tally import Tally, mean_of_measured, percent
 
 _RAY_IOU_SHARE = 0.9  # of OccScore

@@ -3,8 +3,9 @@
 Names load on first use, so that `--help` can show the options at no cost.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from voxtide.core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from voxtide.sim.log import SimLog as SimLog
@@ -12,11 +13,11 @@ if TYPE_CHECKING:
     from voxtide.sim.loop import ClosedLoop as ClosedLoop
     from voxtide.sim.options import SimOptions as SimOptions
 
-_MODULES = {"ClosedLoop": "loop", "SimLog": "log", "SimOptions": "options", "simulate": "log"}
+_MODULES = {
+    "ClosedLoop": "sim.loop",
+    "SimLog": "sim.log",
+    "SimOptions": "sim.options",
+    "simulate": "sim.log",
+}
 __all__ = list(_MODULES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'voxtide.sim' has no attribute {name!r}")
-    return getattr(import_module(f"voxtide.sim.{_MODULES[name]}"), name)
+__getattr__, __dir__ = lazy_names(__name__, _MODULES)

@@ -11,7 +11,7 @@ from voxtide.jobs.score.counting import Ranked, Tallies, count
 from voxtide.jobs.score.plan import Plan, make_plan
 from voxtide.jobs.score.requirements import parse_requirement
 from voxtide.jobs.score.result import describe, scores_of, total_of
-from voxtide.kernels.threads import MAX_THREADS, default_threads
+from voxtide.kernels.threads import thread_count
 from voxtide.metrics.voxel_iou import Mask
 from voxtide.store.files import write_whole
 
@@ -35,9 +35,7 @@ def score(
 
     `out` also writes it as a page. A threshold in `require` that fails is reported, not raised.
     """
-    workers = default_threads() if workers is None else workers
-    if not 1 <= workers <= MAX_THREADS:
-        raise VoxtideError(f"workers is {workers}. Give a number from 1 to {MAX_THREADS}.")
+    workers = thread_count(workers, "workers")
     page = None if out is None else _page_path(out)
     split = None if split is None else str(split)
     predictions = [_path(path) for path in (prediction, compare) if path is not None]

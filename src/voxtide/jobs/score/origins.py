@@ -7,7 +7,7 @@ from voxtide.core.occupancy import Occupancy, State
 from voxtide.formats import Entry, Labels
 from voxtide.formats.registry import OWN
 from voxtide.jobs.score.track import Place
-from voxtide.metrics.ray_iou import NOMINAL_MOUNT_M, choose_origins
+from voxtide.metrics.rays import NOMINAL_MOUNT_M, choose_origins
 
 _ROAD_ABOVE_FLOOR_M = 1.0
 
