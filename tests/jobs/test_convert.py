@@ -60,3 +60,9 @@ def test_the_command_states_a_shift(tmp_path):
     vt.save_occupancy(vt.Occupancy(grid, odd().state), tmp_path / "a.npz")
     command = [sys.executable, "-m", "voxtide", "convert", "a.npz", "--out", "a.bt"]
     assert "true + (0.0, 0.0, -0.07) m" in subprocess.check_output(command, cwd=tmp_path, text=True)
+
+
+def test_the_note_finds_the_road_on_solid_earth_as_the_map_does(tmp_path):
+    vt.save_occupancy(vt.simulate("open-road", frames=1).truth(0), tmp_path / "truth.npz")
+    note = vt.convert_output(tmp_path / "truth.npz", tmp_path / "map.yaml").note
+    assert "Obstacles are 0.2 to 2 m above the road" in note

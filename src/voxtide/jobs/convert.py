@@ -14,6 +14,7 @@ from voxtide.exports.flatten import upright
 from voxtide.exports.octomap import write_octomap
 from voxtide.exports.ply import write_ply
 from voxtide.exports.ros_bag import TOPIC, write_mcap
+from voxtide.ground.road import without_interior
 from voxtide.ground.terrain import survey
 from voxtide.jobs.progress import Progress, no_progress, reported
 from voxtide.jobs.selection import open_frames
@@ -122,7 +123,7 @@ def _mcap(job: _Job) -> str:
 
 
 def _band_note(occupancy: Occupancy, band: Band) -> str:
-    if not survey(upright(occupancy), band.road_z_m).road.found:
+    if not survey(upright(without_interior(occupancy)), band.road_z_m).road.found:
         return "No road was found, so every height counts; --road-z says where it is."
     return (
         f"Obstacles are {band.min_height_m:g} to {band.max_height_m:g} m above the road, and free "
