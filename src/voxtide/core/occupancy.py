@@ -21,7 +21,7 @@ class State(IntEnum):
 
 
 _MASKS = ("interior", "mask_lidar", "mask_camera", "ignored")
-LAYERS = ("semantics", "flow_mps", "probability", "top_m", "instance", *_MASKS)
+LAYERS = ("semantics", "flow_mps", "probability", "top_m", "instance", "recent", *_MASKS)
 """The optional per-voxel arrays of an `Occupancy`."""
 
 
@@ -51,6 +51,8 @@ class Occupancy:
     """Where a label set's cameras see."""
     ignored: Bool | None = None
     """Marked as noise or invalid by a label set: unobserved, and never scored."""
+    recent: U8 | None = None
+    """Beside labels, the `State` that the live mapper had at this instant."""
 
     def __post_init__(self) -> None:
         state = np.asarray(self.state)

@@ -6,13 +6,13 @@ from itertools import groupby
 from os import PathLike
 from pathlib import Path
 
+from voxtide.core.ahead import ahead
 from voxtide.core.benchmarks import Benchmark
 from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy, State
 from voxtide.formats import FORMATS, Entry, Labels, open_labels, own, to_benchmark
 from voxtide.formats.registry import OWN, check_name
 from voxtide.formats.writer import TreeWriter
-from voxtide.jobs.ahead import ahead
 from voxtide.jobs.convert import Converted
 from voxtide.jobs.progress import Progress, no_progress, reported
 from voxtide.jobs.selection import frame_index, frame_numbers

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from voxtide.core.ahead import ahead
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Frame
 from voxtide.core.grid import GridSpec
@@ -15,7 +16,6 @@ from voxtide.core.log import Log
 from voxtide.core.occupancy import Occupancy
 from voxtide.core.options import ReadOptions
 from voxtide.core.poses import transform
-from voxtide.jobs.ahead import ahead
 from voxtide.jobs.check import WORKED_OUT, require_sound
 from voxtide.jobs.options import MapOptions, to_record
 from voxtide.jobs.pages import stored_page

@@ -1,6 +1,6 @@
 """A page of stored frames."""
 
-from voxtide.jobs.ahead import ahead
+from voxtide.core.ahead import ahead
 from voxtide.jobs.progress import Progress, no_progress, reported
 from voxtide.store.reader import Output
 from voxtide.view import Page

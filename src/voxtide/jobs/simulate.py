@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
 
+from voxtide.core.ahead import ahead
 from voxtide.core.classes import OCC3D_CLASSES
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy
-from voxtide.jobs.ahead import ahead
 from voxtide.jobs.map import store_frames
 from voxtide.jobs.options import MapOptions
 from voxtide.jobs.progress import Progress, no_progress

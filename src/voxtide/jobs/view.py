@@ -8,8 +8,8 @@ from typing import Literal
 
 from PIL.Image import Image
 
+from voxtide.core.ahead import ahead
 from voxtide.core.errors import VoxtideError
-from voxtide.jobs.ahead import ahead
 from voxtide.jobs.cameras import CameraFinder, camera_finder
 from voxtide.jobs.pages import stored_page
 from voxtide.jobs.progress import Progress, no_progress, reported

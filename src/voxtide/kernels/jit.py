@@ -5,6 +5,7 @@ Division by zero gives infinity, and indices are not checked (`NUMBA_BOUNDSCHECK
 
 import hashlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -17,14 +18,18 @@ f32 = cast(Callable[[float], float], np.float32)
 """Numba widens arithmetic to 64 bits. Narrowing with these doubles what a vector holds."""
 i32 = cast(Callable[[float], int], np.int32)
 
-_SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
-_STAMP = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).digest()
+
+@cache
+def _stamp(folder: Path) -> bytes:
+    """Return a digest of what a folder's kernels may call: each other, and the shared ones."""
+    sources = sorted({*Path(__file__).parent.glob("*.py"), *folder.glob("*.py")})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 
 def _compile(function: _F, **options: bool) -> _F:
     compiled = numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
     # Numba looks only at a function's own file, and would keep the old helpers compiled into it.
-    compiled._cache._cache_file._source_stamp = _STAMP
+    compiled._cache._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename).parent)
     return cast(_F, compiled)
 
 

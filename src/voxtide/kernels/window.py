@@ -22,8 +22,8 @@ FIRST_PAGE = 2
 """Page 0 stays empty, for readers. Page 1 takes the marks that found no room."""
 
 INVALID, RETURN, BEYOND = range(3)
-_NEAREST_M = 0.01  # closer than this is "no return", written as the sensor's own position
-_FARTHEST_M = 1e4  # no LiDAR sees this far, so such a point is no evidence of free space
+NEAREST_M = 0.01  # closer than this is "no return", written as the sensor's own position
+FARTHEST_M = 1e4  # no LiDAR sees this far, so such a point is no evidence of free space
 
 
 class Window(NamedTuple):
@@ -139,7 +139,7 @@ def to_window(
     for i in range(len(kinds)):
         x, y, z = flat[at(3 * i)], flat[at(3 * i + 1)], flat[at(3 * i + 2)]
         squared = (x - ox) ** 2 + (y - oy) ** 2 + (z - oz) ** 2
-        valid = (squared >= _NEAREST_M**2) & (squared <= _FARTHEST_M**2)
+        valid = (squared >= NEAREST_M**2) & (squared <= FARTHEST_M**2)
         kinds[at(i)] = (RETURN if squared <= range_m**2 else BEYOND) if valid else INVALID
         xs[at(i)] = _from_corner((x if valid else ox) * voxels_per_m, cx)
         ys[at(i)] = _from_corner((y if valid else oy) * voxels_per_m, cy)

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from voxtide.jobs.ahead import ahead
+from voxtide.core.ahead import ahead
 
 
 def test_items_before_an_error_arrive_in_order():

@@ -1,0 +1,1 @@
+"""The loops that accumulate a whole log and draw its labels."""

@@ -1,0 +1,1 @@
+"""Which returns are on things that move, and where those things are."""
