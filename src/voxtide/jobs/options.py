@@ -40,6 +40,41 @@ class MapOptions:
     keep_all: bool = False
 
 
+@dataclass(frozen=True, kw_only=True)
+class LabelOptions:
+    """What `label_log` writes.
+
+    Parameters
+    ----------
+    format
+        Our own output folder, or a benchmark's tree, which has its own grid and classes.
+    voxel_size_m
+        A voxel's edge, in metres. By default 0.4.
+    half_width_m
+        How far the grid reaches ahead, behind and to each side, in metres. By default 40.
+    height_m
+        The grid's height, in metres, from 1 m below the road. By default 6.4.
+    lower_m
+        Your own grid's lower corner in the ego frame: x, y and z in metres.
+    shape
+        Your own grid's voxels along x, y and z.
+    classes
+        occ3d, openocc, semantickitti, geometry, or a file of your own classes. By default, chosen
+        from what the log has.
+    no_classes
+        Ignore the log's classes, and label by geometry alone.
+    """
+
+    format: Literal["voxtide", "occ3d", "openocc", "semantickitti"] = "voxtide"
+    voxel_size_m: float | None = None
+    half_width_m: float | None = None
+    height_m: float | None = None
+    lower_m: tuple[float, float, float] | None = None
+    shape: tuple[int, int, int] | None = None
+    classes: str | None = None
+    no_classes: bool = False
+
+
 def to_record(read: ReadOptions) -> dict[str, Any]:
     """Return the choices that differ from the defaults, as `meta.json` holds them."""
     defaults = asdict(ReadOptions())
