@@ -40,6 +40,8 @@ SEMANTICKITTI_CLASSES = (
     *("motorcyclist", "road", "parking", "sidewalk", "other-ground", "building", "fence"),
     *("vegetation", "trunk", "terrain", "pole", "traffic-sign"),
 )
+GEOMETRY_CLASSES = ("ground", "static", "mover")
+"""What can be told with no annotation."""
 SYNONYMS = (
     ("others", "general_object"),
     ("pedestrian", "person"),
@@ -56,7 +58,7 @@ SYNONYMS = (
 """Two label sets' names for one class. Occ3D's comes first."""
 GROUND_CLASSES = frozenset(
     {"driveable_surface", "other_flat", "sidewalk", "terrain"}
-    | {"road", "walkable", "parking", "other-ground"}
+    | {"road", "walkable", "parking", "other-ground", "ground"}
 )
 THIN_CLASSES = frozenset(
     {"bicycle", "motorcycle", "pedestrian", "traffic_cone"}
