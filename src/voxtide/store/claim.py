@@ -14,6 +14,10 @@ REMEDY = "Choose another --out folder, or pass --overwrite to replace that resul
 LOCK = ".voxtide-lock"
 
 
+class Superseded(BaseException):
+    """The folder was given to another run, so this one must leave without touching it."""
+
+
 @contextmanager
 def holding(
     folder: Path, check: Callable[[], None], tidy: Callable[[Path], None]
@@ -32,8 +36,17 @@ def holding(
         tidy(folder)
         try:
             yield
-        finally:
+        except Superseded:
+            raise  # the scratch files are now the other run's
+        except BaseException:
             tidy(folder)
+            raise
+        tidy(folder)
+
+
+def evict(folder: Path) -> None:
+    """Free a folder of a run that is presumed dead, but may be frozen with the lock in its hand."""
+    (folder / LOCK).unlink(missing_ok=True)
 
 
 def earlier_result(folder: Path) -> Meta | None:
