@@ -1,7 +1,7 @@
 """The result as one HTML file, with no script and nothing to fetch."""
 
 import html
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from string import Template
 
 from voxtide.core.scoring import Sample
@@ -27,10 +27,16 @@ _VERDICT_CLASSES = {PASSED: "pass", FAILED: "fail"}
 
 def page(result: Result, worst: Sequence[Sample]) -> str:
     """Return the page, in ASCII. `worst` has a sample for each of the result's `worst_frames`."""
+    return document(words.heading(result), words.facts(result), _body(result, worst))
+
+
+def document(title: str, facts: Mapping[str, str], body: Iterable[Markup]) -> str:
+    """Return a page in ASCII that starts with its title and a list of facts."""
     style = read_asset("report.css")
+    listed = tag("dl", *(join([tag("dt", k), tag("dd", v)]) for k, v in facts.items()))
     text = Template(read_asset("report.html")).substitute(
-        title=html.escape(words.heading(result)),
-        body=join(_body(result, worst)),
+        title=html.escape(title),
+        body=join([tag("h1", title), listed, *body]),
         style=style,
         style_hash=policy_hash(style),
     )
@@ -38,19 +44,17 @@ def page(result: Result, worst: Sequence[Sample]) -> str:
 
 
 def _body(result: Result, worst: Sequence[Sample]) -> Iterator[Markup]:
-    yield tag("h1", words.heading(result))
-    yield tag("dl", *(join([tag("dt", k), tag("dd", v)]) for k, v in words.facts(result).items()))
     measured = [name for name in _HEADLINES if words.score(result, name) is not None]
     yield tag("div", *(_card(result, name) for name in measured), class_="cards")
     for title, lines in words.remarks(result).items():  # beside the figures that they qualify
         yield tag("aside", tag("h3", title), tag("ul", *(tag("li", line) for line in lines)))
-    yield from _section("Requirements", [_table(tables.requirements(result))])
-    yield from _section("Against the other prediction", [_table(tables.comparison(result))])
-    overlap = [_table(table, "panel") for table in tables.overlap(result)]
-    yield from _section("Overlap", [*overlap, _table(tables.per_class(result))])
+    yield from section("Requirements", [table_panel(tables.requirements(result))])
+    yield from section("Against the other prediction", [table_panel(tables.comparison(result))])
+    overlap = [table_panel(table, "panel") for table in tables.overlap(result)]
+    yield from section("Overlap", [*overlap, table_panel(tables.per_class(result))])
     overall, by_range = tables.safety(result)
-    panels = [_table(overall), *plots.panels(result), _table(by_range, "panel")]
-    yield from _section("Safety", panels)
+    panels = [table_panel(overall), *plots.panels(result), table_panel(by_range, "panel")]
+    yield from section("Safety", panels)
     if worst:
         yield from (tag("h2", "Worst frames"), frames(result["worst_frames"], worst))
 
@@ -61,17 +65,23 @@ def _card(result: Result, name: str) -> Markup:
         lines.append(f"95%: {words.span(interval, name)}")
     if (other := result["comparison"]) and other["difference"].get(name) is not None:
         lines.append(f"{number(other['difference'][name], name, '+')} against the other")
-    value = tag("b", number(words.score(result, name), name))
-    notes = (tag("small", line) for line in lines)
-    return tag("div", tag("span", label(name)), value, *notes, class_="card")
+    return card(label(name), number(words.score(result, name), name), lines)
 
 
-def _section(title: str, panels: Iterable[Markup | None]) -> Iterator[Markup]:
+def card(title: str, value: str, notes: Iterable[str]) -> Markup:
+    """Return one headline figure."""
+    small = (tag("small", line) for line in notes)
+    return tag("div", tag("span", title), tag("b", value), *small, class_="card")
+
+
+def section(title: str, panels: Iterable[Markup | None]) -> Iterator[Markup]:
+    """Yield a heading and its panels, unless there are none."""
     if shown := [panel for panel in panels if panel]:
         yield from (tag("h2", title), tag("div", *shown, class_="panels"))
 
 
-def _table(table: Table | None, style: str = "panel wide") -> Markup | None:
+def table_panel(table: Table | None, style: str = "panel wide") -> Markup | None:
+    """Return a table, if there is one, as a panel."""
     if table is None:
         return None
     head = tag("tr", *(tag("th", name, scope="col") for name in [table.title, *table.columns]))

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from PIL import Image
@@ -28,7 +28,8 @@ _READING = (
 def frames(scores: Sequence[Result], worst: Sequence[Sample]) -> Markup:
     """Return the legend and a figure for each of `worst`, whose `scores` are in the same order."""
     figures = [_figure(each, sample) for each, sample in zip(scores, worst, strict=True)]
-    return tag("div", tag("p", _READING), _legend(), *figures, class_="frames")
+    key = legend(LEGEND.values(), "Unobserved in the truth")
+    return tag("div", tag("p", _READING), key, *figures, class_="frames")
 
 
 def _figure(scores: Result, sample: Sample) -> Markup:
@@ -39,21 +40,23 @@ def _figure(scores: Result, sample: Sample) -> Markup:
     return tag(
         "figure",
         tag("figcaption", tag("h3", title, tag("small", " · ".join(facts)))),
-        tag("div", _image(in_3d, "In 3D"), _image(draw_top(scene, _SIZE_PX), "From above")),
+        tag("div", image(in_3d, "In 3D"), image(draw_top(scene, _SIZE_PX), "From above")),
         class_="panel",
     )
 
 
-def _legend() -> Markup:
-    swatches = {text: Image.new("RGB", _SWATCH_PX, colour) for text, colour in LEGEND.values()}
+def legend(colours: Iterable[tuple[str, tuple[int, int, int]]], hatched: str) -> Markup:
+    """Return a swatch for each named colour, and one for the hatching."""
+    swatches = {text: Image.new("RGB", _SWATCH_PX, colour) for text, colour in colours}
     hatching = palette.hatch(np.full(_SWATCH_PX[::-1], Floor.UNOBSERVED))
-    swatches["Unobserved in the truth"] = Image.fromarray(hatching)
-    items = (tag("li", _image(swatch, ""), text) for text, swatch in swatches.items())
+    swatches[hatched] = Image.fromarray(hatching)
+    items = (tag("li", image(swatch, ""), text) for text, swatch in swatches.items())
     return tag("ul", *items, class_="legend")
 
 
-def _image(image: Image.Image, alt: str) -> Markup:
+def image(picture: Image.Image, alt: str) -> Markup:
+    """Return a picture that the page holds itself."""
     file = io.BytesIO()
-    image.save(file, "png", compress_level=3)
+    picture.save(file, "png", compress_level=3)
     data = base64.b64encode(file.getvalue()).decode()
     return tag("img", src=f"data:image/png;base64,{data}", alt=alt)
