@@ -25,16 +25,16 @@ if TYPE_CHECKING:
     from voxtide.jobs.many.task import Task as Task
 
 _MODULES = {
-    "Batch": "task",
-    "Done": "task",
-    "Found": "find",
-    "Job": "task",
-    "Outcome": "task",
-    "Paths": "find",
-    "Spread": "spread",
-    "Task": "task",
-    "find_many": "find",
-    "run_many": "batch",
+    "Batch": "jobs.many.task",
+    "Done": "jobs.many.task",
+    "Found": "jobs.many.find",
+    "Job": "jobs.many.task",
+    "Outcome": "jobs.many.task",
+    "Paths": "jobs.many.find",
+    "Spread": "jobs.many.spread",
+    "Task": "jobs.many.task",
+    "find_many": "jobs.many.find",
+    "run_many": "jobs.many.batch",
 }
 __all__ = list(_MODULES)
 __getattr__, __dir__ = lazy_names(__name__, _MODULES)
