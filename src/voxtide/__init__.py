@@ -31,7 +31,9 @@ if TYPE_CHECKING:
     from voxtide.jobs.convert import convert_output as convert_output
     from voxtide.jobs.convert_labels import convert_labels as convert_labels
     from voxtide.jobs.demo import run_demo as run_demo
+    from voxtide.jobs.many.spread import Spread as Spread
     from voxtide.jobs.map import map_log as map_log
+    from voxtide.jobs.map import map_logs as map_logs
     from voxtide.jobs.options import MapOptions as MapOptions
     from voxtide.jobs.score import score as score
     from voxtide.jobs.simulate import simulate_to as simulate_to
@@ -60,6 +62,7 @@ _MODULES = {
     "Raster": "exports.raster",
     "ReadOptions": "core.options",
     "SimOptions": "sim.options",
+    "Spread": "jobs.many.spread",
     "State": "core.occupancy",
     "Sweep": "core.frame",
     "VoxtideError": "core.errors",
@@ -69,6 +72,7 @@ _MODULES = {
     "check_log": "jobs.check",
     "load_occupancy": "store.frames",
     "map_log": "jobs.map",
+    "map_logs": "jobs.map",
     "open_labels": "formats",
     "open_log": "readers",
     "open_output": "store.reader",
