@@ -7,21 +7,19 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxtide.core.arrays import F32, F64, I64, U8, as_points
+from voxtide.core.arrays import F32, U8, as_points
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Frame
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy
 from voxtide.core.poses import as_pose
-from voxtide.kernels.bits import KEY_REACH, TILE_SHAPE
 from voxtide.kernels.threads import thread_count
-from voxtide.kernels.window import BEYOND, INVALID, RETURN, to_window
+from voxtide.kernels.window import BEYOND, INVALID, RETURN
+from voxtide.mapping.lattice import Lattice
 from voxtide.mapping.octomap_model import OctomapModel
 from voxtide.mapping.safe_model import SafeModel
-from voxtide.mapping.scratch import Rays
 
 MIN_VOXEL_SIZE_M = 0.02
-_REACH = np.multiply(KEY_REACH, TILE_SHAPE)
 
 
 @dataclass
@@ -81,8 +79,7 @@ class Mapper:
             self._model = OctomapModel(self.voxel_size_m, self.max_range_m, threads)
         else:
             raise VoxtideError(f"There is no sensor model {sensor_model!r}. Use safe or octomap.")
-        self._anchor: F64 = np.zeros(3)
-        """The world voxel that the map counts from, so that UTM coordinates cost nothing."""
+        self._lattice = Lattice(self.voxel_size_m, self.max_range_m)
 
     def update(self, frame: Frame) -> None:
         """Insert each of a frame's sweeps, less the returns from the ego's own body."""
@@ -108,9 +105,8 @@ class Mapper:
             raise VoxtideError(f"timestamp_ns is {timestamp_ns}. Give whole nanoseconds.")
         timestamp_ns = int(timestamp_ns)
         if self._model.timestamp_ns is None:
-            # The first sensor sits in the middle of a tile, so a level drive needs one layer.
-            self._anchor = np.floor(origin * (1 / self.voxel_size_m)) - np.divide(TILE_SHAPE, 2)
-        rays = self._rays(points, origin)
+            self._lattice.start_at(origin)
+        rays = self._lattice.rays(self._model.scratch, points, origin)
         self._model.insert(rays, timestamp_ns)
         self.counts.returns += int(np.count_nonzero(rays.kinds == RETURN))
         self.counts.invalid += int(np.count_nonzero(rays.kinds == INVALID))
@@ -118,7 +114,7 @@ class Mapper:
 
     def state_at(self, points_world: ArrayLike) -> U8:
         """Return the (N,) `State` of the voxels that hold (N, 3) points."""
-        return self._model.states_at(self._voxels(points_world))
+        return self._model.states_at(self._lattice.voxels(points_world))
 
     def probability_at(self, points_world: ArrayLike) -> F32:
         """Return the (N,) probabilities of being occupied, NaN where unobserved."""
@@ -126,45 +122,12 @@ class Mapper:
             raise VoxtideError(
                 'The safe model keeps no probabilities. Use state_at, or sensor_model="octomap".'
             )
-        return self._model.probabilities_at(self._voxels(points_world))
+        return self._model.probabilities_at(self._lattice.voxels(points_world))
 
     def occupancy(self, grid: GridSpec, world_from_grid: ArrayLike | None = None) -> Occupancy:
         """Return the map on a grid of any size and pose. A cell is free only if all of it is."""
         grid.require_memory()
         pose = as_pose(np.eye(4) if world_from_grid is None else world_from_grid, "world_from_grid")
-        voxels_per_m = 1 / self.voxel_size_m
-        map_from_cell = np.eye(4)
-        map_from_cell[:3, :3] = pose[:3, :3] * (grid.voxel_size_m * voxels_per_m)
-        map_from_cell[:3, 3] = (pose[:3, 3] * voxels_per_m - self._anchor) + (
-            pose[:3, :3] @ grid.lower_m * voxels_per_m
-        )
-        if not np.abs(map_from_cell).max() * sum(grid.shape) < 2**52:
-            raise VoxtideError("The grid is too far from the map. Give its pose in metres.")
-        layers = self._model.resample(grid, map_from_cell)
+        layers = self._model.resample(grid, self._lattice.map_from_cell(grid, pose))
         timestamp_ns = self._model.timestamp_ns or 0
         return Occupancy(grid, world_from_grid=pose, timestamp_ns=timestamp_ns, **layers)
-
-    def _rays(self, points: F64, origin: F64) -> Rays:
-        scratch, voxels_per_m = self._model.scratch, 1 / self.voxel_size_m
-        voxel = np.floor(origin * voxels_per_m) - self._anchor
-        if (np.abs(voxel) + self.max_range_m * voxels_per_m + 128 > _REACH).any():
-            across_km, _, up_km = _REACH * self.voxel_size_m / 1000
-            raise VoxtideError(
-                f"The sensor at {origin} is more than {across_km:,.0f} km across or {up_km:,.0f} "
-                "km up or down from its first position. Give all poses in one frame, in metres."
-            )
-        corner = scratch.corner_around(voxel.astype(np.int64))
-        in_world, count = corner + self._anchor, len(points)
-        ends, kinds = np.empty((3, count)), np.empty(count, np.uint8)
-        points = points.view()
-        points.flags.writeable = False  # or read-only input would compile the kernel again
-        to_window(points, origin, in_world, voxels_per_m, self.max_range_m, ends, kinds)
-        return Rays(corner, origin * voxels_per_m - in_world, ends, kinds)
-
-    def _voxels(self, points_world: ArrayLike) -> I64:
-        voxels = np.floor(as_points(points_world, "points_world") * (1 / self.voxel_size_m))
-        voxels -= self._anchor
-        # fmin and fmax send NaN out of reach too, where everything is unobserved.
-        return np.fmax(np.fmin(voxels, 2.0**40, out=voxels), -(2.0**40), out=voxels).astype(
-            np.int64
-        )

@@ -1,0 +1,68 @@
+"""From a frame's drawn returns to its labels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from voxtide.core.arrays import I64, U8, Array
+from voxtide.core.grid import GridSpec
+from voxtide.core.occupancy import Occupancy, State
+from voxtide.kernels.labels.points import NO_CLASS
+from voxtide.labels.accumulator import Draft
+from voxtide.labels.cameras import Views
+from voxtide.labels.classes import ClassScheme
+from voxtide.labels.free_space import free_now
+from voxtide.labels.labelled import Labelled
+from voxtide.labels.stages import Stages
+from voxtide.labels.surface import ground_holes, on_ground
+from voxtide.labels.voting import elect, name_the_rest
+from voxtide.tracking.flow import flow_of
+
+_OCCUPIED = State.OCCUPIED.value
+
+
+def finish(
+    draft: Draft, recent: U8, grid: GridSpec, scheme: ClassScheme, stages: Stages, views: Views
+) -> Labelled:
+    """Return one frame's labels. Frames may be finished in any order, on any thread."""
+    drawn, frame = draft.drawn, draft.motion.scan.frame
+    free = free_now(draft, recent, grid)
+    cells, owners, classes = drawn.cells, drawn.owners, elect(drawn.votes, scheme)
+    state, top_m = free.copy(), _dense(grid, cells, drawn.top_m, np.nan)
+    state.ravel()[cells] = _OCCUPIED
+    occupancy = Occupancy(grid, state, frame.world_from_ego, frame.timestamp_ns, top_m=top_m)
+    ground = on_ground(occupancy, drawn.top_m) & (owners == 0)
+    if stages.ground:
+        holes, heights_m = ground_holes(occupancy, cells[ground], drawn.top_m[ground])
+        state.ravel()[holes], top_m.ravel()[holes] = _OCCUPIED, heights_m
+        cells, more = np.concatenate([cells, holes]), (0, len(holes))
+        owners, ground = np.pad(owners, more), np.pad(ground, more, constant_values=True)
+        classes = np.pad(classes, more, constant_values=NO_CLASS)
+    name_the_rest(classes, cells, owners, ground, grid, scheme)
+    semantics = _dense(grid, cells, classes, 0)
+    occupancy = replace(occupancy, semantics=semantics)
+    if stages.images and len(gone := views.trim(occupancy, frame.cameras, scheme)):
+        state.ravel()[gone], top_m.ravel()[gone] = free.ravel()[gone], np.nan
+        semantics.ravel()[gone], kept = 0, state.ravel()[cells] == _OCCUPIED
+        cells, owners = cells[kept], owners[kept]
+    if not stages.occlusion:
+        free[:] = State.FREE
+        np.maximum(state, free, out=state)
+    held_out, alone = state.copy(), drawn.cells[~drawn.witnessed]
+    held_out.ravel()[alone] = free.ravel()[alone]
+    flow_mps = flow_of(cells, owners, draft.motion.sightings, grid, frame.world_from_ego)
+    occupancy = replace(
+        occupancy,
+        flow_mps=_dense(grid, cells, flow_mps, np.nan),
+        instance=_dense(grid, cells, np.maximum(owners, 0), 0),
+        recent=recent,
+        mask_lidar=state != 0,
+        mask_camera=views.mask(occupancy, frame.cameras) if frame.cameras else None,
+    )
+    return Labelled(occupancy, draft.motion, held_out)
+
+
+def _dense(grid: GridSpec, cells: I64, values: Array, elsewhere: float) -> Array:
+    dense = np.full(grid.shape + values.shape[1:], elsewhere, values.dtype)
+    dense.reshape(-1, *values.shape[1:])[cells] = values
+    return dense

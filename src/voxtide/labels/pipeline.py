@@ -1,0 +1,74 @@
+"""Labels for every frame of a log, in memory that does not grow with its length."""
+
+from collections.abc import Callable, Iterator
+
+from voxtide.core.ahead import ahead
+from voxtide.core.arrays import U8
+from voxtide.core.grid import GridSpec
+from voxtide.core.log import Log
+from voxtide.labels.accumulator import Accumulator, Draft
+from voxtide.labels.boxes import follow_boxes
+from voxtide.labels.cameras import Views
+from voxtide.labels.classes import ClassScheme
+from voxtide.labels.finish import finish
+from voxtide.labels.labelled import Labelled
+from voxtide.labels.stages import Stages
+from voxtide.mapping.mapper import Mapper
+from voxtide.mapping.reach import corner_range_m
+from voxtide.tracking.motion import Motion
+from voxtide.tracking.movers import find_movers
+from voxtide.tracking.scan import Scan
+
+_ALL = Stages()
+_AHEAD = 3
+
+
+def label_frames(
+    log: Log,
+    grid: GridSpec,
+    scheme: ClassScheme,
+    stages: Stages = _ALL,
+    threads: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Iterator[Labelled]:
+    """Yield each frame's labels, on `grid` in its ego frame.
+
+    The log is read twice: once well ahead, to accumulate it, and once as it is labelled.
+    `progress` counts both. Each step runs in a thread of its own, unless `threads` is 1.
+    """
+    grid.require_memory(copies=6 * _AHEAD)
+    overlap = (lambda items: items) if threads == 1 else (lambda items: ahead(items, _AHEAD))
+    views, count = Views(), len(log)
+    motions = overlap(_motions(log, stages, overlap))
+    accumulator = Accumulator(grid, scheme, stages.densify)
+
+    def drafts() -> Iterator[tuple[Draft, U8]]:
+        added = 0
+        for drawn, (scan, recent) in enumerate(overlap(_live(log, grid))):
+            while added < count and accumulator.wants_more:
+                motion, added = next(motions), added + 1
+                accumulator.add(motion, views.votes(motion.scan, scheme) if stages.images else None)
+                if progress:
+                    progress((added + drawn) // 2, count)
+            yield accumulator.draw(scan), recent
+            if progress:
+                progress((added + drawn + 1) // 2, count)
+
+    return (finish(*draft, grid, scheme, stages, views) for draft in overlap(drafts()))
+
+
+def _motions(
+    log: Log, stages: Stages, overlap: Callable[[Iterator[Motion]], Iterator[Motion]]
+) -> Iterator[Motion]:
+    motions: Iterator[Motion] = (Motion.still(Scan.of(frame)) for frame in log)
+    motions = overlap(follow_boxes(motions) if stages.boxes else motions)
+    return find_movers(motions) if stages.movers else motions
+
+
+def _live(log: Log, grid: GridSpec) -> Iterator[tuple[Scan, U8]]:
+    """Yield each frame's scan, and the states that `voxtide map` gives it."""
+    mapper = None
+    for frame in log:
+        mapper = mapper or Mapper(grid.voxel_size_m, corner_range_m(grid, frame), threads=1)
+        mapper.update(frame)
+        yield Scan.of(frame), mapper.occupancy(grid, frame.world_from_ego).state
