@@ -31,13 +31,17 @@ if TYPE_CHECKING:
     from voxtide.jobs.convert import convert_output as convert_output
     from voxtide.jobs.convert_labels import convert_labels as convert_labels
     from voxtide.jobs.demo import run_demo as run_demo
+    from voxtide.jobs.label import label_log as label_log
+    from voxtide.jobs.label import label_logs as label_logs
     from voxtide.jobs.many.spread import Spread as Spread
     from voxtide.jobs.map import map_log as map_log
     from voxtide.jobs.map import map_logs as map_logs
+    from voxtide.jobs.options import LabelOptions as LabelOptions
     from voxtide.jobs.options import MapOptions as MapOptions
     from voxtide.jobs.score import score as score
     from voxtide.jobs.simulate import simulate_to as simulate_to
     from voxtide.jobs.view import view_output as view_output
+    from voxtide.labels.stages import Stages as Stages
     from voxtide.mapping.mapper import Mapper as Mapper
     from voxtide.readers import open_log as open_log
     from voxtide.sim.log import simulate as simulate
@@ -55,6 +59,7 @@ _MODULES = {
     "ClosedLoop": "sim.loop",
     "Frame": "core.frame",
     "GridSpec": "core.grid",
+    "LabelOptions": "jobs.options",
     "Log": "core.log",
     "MapOptions": "jobs.options",
     "Mapper": "mapping.mapper",
@@ -63,6 +68,7 @@ _MODULES = {
     "ReadOptions": "core.options",
     "SimOptions": "sim.options",
     "Spread": "jobs.many.spread",
+    "Stages": "labels.stages",
     "State": "core.occupancy",
     "Sweep": "core.frame",
     "VoxtideError": "core.errors",
@@ -70,6 +76,8 @@ _MODULES = {
     "convert_output": "jobs.convert",
     "flatten": "exports.flatten",
     "check_log": "jobs.check",
+    "label_log": "jobs.label",
+    "label_logs": "jobs.label",
     "load_occupancy": "store.frames",
     "map_log": "jobs.map",
     "map_logs": "jobs.map",

@@ -48,7 +48,8 @@ def test_every_format_is_found_again_and_keeps_unobserved_or_says_not(tmp_path, 
     np.testing.assert_array_equal(read.semantics, written.semantics)
     lost = "cannot say unobserved" in note
     assert lost != FORMATS[name].keeps_unobserved
-    np.testing.assert_array_equal(read.state, np.maximum(written.state, lost))
+    has_extra_masks = name == "openocc"  # which only we read
+    np.testing.assert_array_equal(read.state, np.maximum(written.state, lost > has_extra_masks))
 
 
 def test_a_map_becomes_occ3d_with_heights_from_the_road(tmp_path):

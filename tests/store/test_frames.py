@@ -14,7 +14,7 @@ def test_every_layer_of_an_off_centre_grid_comes_back(make_occupancy, tmp_path):
     instance = np.random.default_rng(0).integers(0, 100_000, (7, 11, 5), np.int32)
     names = ("interior", "mask_lidar", "mask_camera", "ignored")
     masks = {name: instance % 5 == index for index, name in enumerate(names)}
-    saved = replace(make_occupancy(1), instance=instance, **masks)
+    saved = replace(make_occupancy(1), instance=instance, recent=np.uint8(instance % 3), **masks)
     vt.save_occupancy(saved, tmp_path / "frame.npz")
     loaded = vt.load_occupancy(tmp_path / "frame.npz")
     assert (loaded.grid, loaded.timestamp_ns) == (saved.grid, saved.timestamp_ns)

@@ -7,6 +7,7 @@ from cyclopts import App, Parameter
 from voxtide.cli.check import check_command
 from voxtide.cli.convert import convert_command
 from voxtide.cli.demo import demo_command
+from voxtide.cli.label import label_command
 from voxtide.cli.map import map_command
 from voxtide.cli.score import score_command
 from voxtide.cli.simulate import simulate_command
@@ -35,6 +36,7 @@ app = App(
 )
 app.command(demo_command, name="demo")
 app.command(map_command, name="map")
+app.command(label_command, name="label")
 app.command(check_command, name="check")
 app.command(score_command, name="score")
 app.command(view_command, name="view")

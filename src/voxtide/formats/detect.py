@@ -43,7 +43,8 @@ def detect(
     }.get(name, _MARKS.get(name) in arrays)
     if is_label and like is None:
         return name, FORMATS[name].read
-    if _MARKS.get(name) in arrays and not first.arrays(["pred", "probability"]):
+    is_masked = _MARKS.get("occ3d" if name == "openocc" else name) in arrays
+    if is_masked and not first.arrays(["pred", "probability"]):
         return name, FORMATS[name].read  # labels as a prediction keep what they did not observe
     return name + PREDICTION, partial(prediction.read, FORMATS[name].ids)
 

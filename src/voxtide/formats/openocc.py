@@ -1,35 +1,49 @@
-"""OpenOcc v2: `openocc_v2/<scene>/<sample token>/labels.npz`, with flow and no masks."""
+"""OpenOcc v2: `openocc_v2/<scene>/<sample token>/labels.npz`, with flow.
+
+The format has no masks. Ours are extra arrays, which its own loaders pass over.
+"""
 
 import numpy as np
 
 from voxtide.core.arrays import Array
 from voxtide.core.benchmarks import OPENOCC
-from voxtide.core.occupancy import Occupancy
+from voxtide.core.occupancy import Occupancy, State
 from voxtide.formats.entry import Entry
-from voxtide.formats.ids import Ids
+from voxtide.formats.ids import Ids, observed
 from voxtide.store.npz import encode_npz
 
 IDS = Ids(OPENOCC, free=16)
+_MASKS, _KNOWN = ("mask_lidar", "mask_camera"), "mask_flow"
 
 
 def read(entry: Entry) -> Occupancy:
-    """Read one frame's classes, and its flow and instances if it has them."""
-    path, arrays = entry.path, entry.arrays(("semantics", "flow", "instances"))
+    """Read one frame's classes, and its flow, instances and masks if it has them."""
+    path, arrays = entry.path, entry.arrays(("semantics", "flow", "instances", _KNOWN, *_MASKS))
     ids = IDS.checked(IDS.needed(arrays, "semantics", path), path)
-    layers = {}
+    layers: dict[str, Array] = {
+        name: IDS.mask(arrays, name, path) for name in _MASKS if name in arrays
+    }
     if "flow" in arrays:
         flow = IDS.shaped(arrays["flow"], "flow", path, (2,))
         layers["flow_mps"] = flow.astype(np.float32, copy=False)
+        if _KNOWN in arrays:
+            layers["flow_mps"][~IDS.mask(arrays, _KNOWN, path)] = np.nan
     if "instances" in arrays:
         layers["instance"] = IDS.shaped(arrays["instances"], "instances", path).astype(np.int32)
-    return IDS.decode(ids, None, **layers)
+    return IDS.decode(ids, **layers)
 
 
 def encode(occupancy: Occupancy, scene: str, name: str) -> dict[str, bytes]:
-    """Return one frame's file by its path. Flow that is unknown in places is zero there."""
+    """Return one frame's file by its path. Unknown flow is zero, and outside `mask_flow`."""
     arrays: dict[str, Array] = {"semantics": IDS.encode(occupancy)}
     if occupancy.flow_mps is not None:
-        arrays["flow"] = np.nan_to_num(occupancy.flow_mps[..., :2])
+        flow = occupancy.flow_mps[..., :2]
+        finite = np.isfinite(flow)
+        arrays["flow"] = np.where(finite, flow, 0)
+        if not finite.all():
+            arrays[_KNOWN] = (finite[..., 0] & finite[..., 1]).view(np.uint8)
     if occupancy.instance is not None:
         arrays["instances"] = occupancy.instance
+    if occupancy.mask_lidar is not None or (occupancy.state == State.UNOBSERVED.value).any():
+        arrays |= {name: observed(occupancy, getattr(occupancy, name)) for name in _MASKS}
     return {f"openocc_v2/{scene}/{name}/labels.npz": encode_npz(arrays)}

@@ -57,22 +57,30 @@ def read_prediction(entry: Entry) -> Occupancy:
 
 def encode(occupancy: Occupancy, scene: str, name: str) -> dict[str, bytes]:
     """Return a target's files by their paths, or with no classes those of an input."""
-    stem = f"sequences/{scene}/voxels/{name}"
+    stem = _stem(scene, name)
     unobserved = occupancy.state == State.UNOBSERVED.value
     if occupancy.semantics is not None:
         label = _TO_RAW.take(IDS.encode(occupancy))
         return {f"{stem}.invalid": _packed(unobserved), f"{stem}.label": label.tobytes()}
-    return {
-        f"{stem}.invalid": _packed(unobserved if occupancy.ignored is None else occupancy.ignored),
-        f"{stem}.occluded": _packed(observed(occupancy, occupancy.mask_lidar) == 0),
-        f"{stem}.bin": _packed(occupancy.state == State.OCCUPIED.value),
-    }
+    invalid = unobserved if occupancy.ignored is None else occupancy.ignored
+    hit, seen = occupancy.state == State.OCCUPIED.value, observed(occupancy, occupancy.mask_lidar)
+    return {f"{stem}.invalid": _packed(invalid), **encode_input(hit, seen != 0, scene, name)}
+
+
+def encode_input(hit: Bool, seen: Bool, scene: str, name: str) -> dict[str, bytes]:
+    """Return the files of the voxels that one scan hit and saw, by their paths."""
+    stem = _stem(scene, name)
+    return {f"{stem}.occluded": _packed(~seen), f"{stem}.bin": _packed(hit)}
 
 
 def encode_prediction(occupancy: Occupancy, scene: str, name: str) -> dict[str, bytes]:
     """Return a prediction's file by its path."""
     label = _TO_RAW.take(IDS.encode(occupancy))
     return {f"sequences/{scene}/predictions/{name}.label": label.tobytes()}
+
+
+def _stem(scene: str, name: str) -> str:
+    return f"sequences/{scene}/voxels/{name}"
 
 
 def _raw(entry: Entry) -> Array:

@@ -23,9 +23,7 @@ class TreeWriter:
         self, occupancy: Occupancy, class_names: Sequence[str], scene: str, name: str
     ) -> list[Path]:
         """Write one frame whose ids index `class_names`, and return its files."""
-        for part in (scene, name):
-            if part[:1] in ("", ".") or "/" in part or "\\" in part:
-                raise VoxtideError(f"{part!r} cannot name a scene or a frame. Use a plain name.")
+        require_plain(scene, name)
         occupancy = to_benchmark(occupancy, class_names, self.format.benchmark)
         files = {
             self.folder / relative: content
@@ -40,3 +38,10 @@ class TreeWriter:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_whole(path, content)
         return list(files)
+
+
+def require_plain(*names: str) -> None:
+    """Raise for a name that would be hidden, or lead out of its folder."""
+    for name in names:
+        if name[:1] in ("", ".") or "/" in name or "\\" in name:
+            raise VoxtideError(f"{name!r} cannot name a scene or a frame. Use a plain name.")

@@ -21,3 +21,10 @@ def write_whole(path: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_scratch(*folders: Path) -> None:
+    """Remove what a run that was cut short left in these folders."""
+    for folder in folders:
+        for path in folder.glob(f".*{SCRATCH_SUFFIX}"):
+            path.unlink(missing_ok=True)

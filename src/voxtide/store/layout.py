@@ -7,6 +7,8 @@ META = "meta.json"
 FRAMES = "frames"
 PAGE = "index.html"
 POSES = "poses.txt"
+TRACKS = "tracks.csv"
+QUALITY_PAGE, QUALITY_DATA = "quality.html", "quality.json"
 
 
 def frame_path(folder: Path, number: int) -> Path:

@@ -1,14 +1,15 @@
 """Writing an output folder without losing what was there."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TextIO
 
 from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy
 from voxtide.store.claim import REMEDY, check_claim, earlier_result, holding
-from voxtide.store.files import SCRATCH_SUFFIX, scratch_path, write_whole
+from voxtide.store.files import remove_scratch, scratch_path, write_whole
 from voxtide.store.frames import encode_occupancy
 from voxtide.store.layout import FRAMES, META, frame_path, frame_paths
 from voxtide.store.meta import Meta, write_meta
@@ -17,7 +18,7 @@ from voxtide.store.meta import Meta, write_meta
 @contextmanager
 def write_output(folder: Path, meta: Meta, *, overwrite: bool = False) -> Iterator["OutputWriter"]:
     """Hold `folder` for one run. Leaving the block without an error marks the result finished."""
-    with holding(folder, lambda: check_claim(folder, meta, overwrite), _remove_scratch):
+    with holding(folder, lambda: check_claim(folder, meta, overwrite), _tidy):
         writer = OutputWriter(folder, meta, overwrite)
         yield writer
         writer.finish()
@@ -34,7 +35,7 @@ class OutputWriter:
     def __init__(self, folder: Path, meta: Meta, overwrite: bool) -> None:
         self.folder, self.frames_done = folder, 0
         self.meta = meta
-        self._earlier_frames = frame_paths(folder)
+        self._earlier_frames = dict.fromkeys(self._frame_files())
         self._replacing = overwrite and bool(self._earlier_frames)
         self._hidden: list[Path] = []
         self._begun = False
@@ -48,14 +49,14 @@ class OutputWriter:
         """Store the next frame."""
         if occupancy.grid != self.meta.grid:
             raise VoxtideError(f"A frame on {occupancy.grid} cannot join {self.meta.grid}.")
-        path, content = frame_path(self.folder, self.frames_done), encode_occupancy(occupancy)
-        if self._replacing or self.frames_done not in self._earlier_frames:
-            self._write(path, content)
-        elif path.read_bytes() != content:
-            raise VoxtideError(
-                f"{path} differs from what this run makes: the log, the file or voxtide has "
-                f"changed since it was written. {REMEDY}"
-            )
+        for path, content in self._encode(occupancy).items():
+            if self._replacing or path not in self._earlier_frames:
+                self._write(path, content)
+            elif path.read_bytes() != content:
+                raise VoxtideError(
+                    f"{path} differs from what this run makes: the log, the file or voxtide has "
+                    f"changed since it was written. {REMEDY}"
+                )
         self.frames_done += 1
 
     def attach(self, name: str, content: bytes) -> None:
@@ -65,22 +66,40 @@ class OutputWriter:
         else:
             write_whole(self.folder / name, content)
 
+    @contextmanager
+    def attach_text(self, name: str) -> Iterator[TextIO]:
+        """Do the same for a text that is written bit by bit. It appears when the block ends."""
+        path = self.folder / name
+        with scratch_path(path).open("w", encoding="utf-8", errors="replace", newline="") as file:
+            yield file
+        if self._replacing:
+            self._hidden.append(path)
+        else:
+            scratch_path(path).replace(path)
+
     def finish(self) -> None:
         """Put any hidden files in the place of the earlier result, and mark the run finished."""
         if self._replacing:
-            self._begin(stale_frames=list(self._earlier_frames.values()))
+            self._begin(stale_frames=list(self._earlier_frames))
             for path in self._hidden:
                 scratch_path(path).replace(path)
         write_meta(replace(self.meta, finished=True), self.folder / META)
 
+    def _frame_files(self) -> Iterable[Path]:
+        """Return the files that hold frames now, in order."""
+        return frame_paths(self.folder).values()
+
+    def _encode(self, occupancy: Occupancy) -> dict[Path, bytes]:
+        """Return the next frame's files."""
+        return {frame_path(self.folder, self.frames_done): encode_occupancy(occupancy)}
+
     def _write(self, path: Path, content: bytes) -> None:
-        if self._replacing:
-            write_whole(scratch_path(path), content)
-            self._hidden.append(path)
-            return
-        if not self._begun:
+        if not (self._replacing or self._begun):
             self._begin(stale_frames=[])
-        write_whole(path, content)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(scratch_path(path) if self._replacing else path, content)
+        if self._replacing:
+            self._hidden.append(path)
 
     def _begin(self, stale_frames: list[Path]) -> None:
         """Take the folder over, in such an order that `meta.json` is true at every step."""
@@ -90,11 +109,8 @@ class OutputWriter:
             for path in stale_files + stale_frames[::-1]:
                 path.unlink()
         write_meta(replace(self.meta, finished=False), self.folder / META)
-        (self.folder / FRAMES).mkdir(exist_ok=True)
         self._begun = True
 
 
-def _remove_scratch(folder: Path) -> None:
-    for parent in (folder, folder / FRAMES):
-        for path in parent.glob(f".*{SCRATCH_SUFFIX}"):
-            path.unlink(missing_ok=True)
+def _tidy(folder: Path) -> None:
+    remove_scratch(folder, folder / FRAMES)

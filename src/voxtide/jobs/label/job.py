@@ -1,0 +1,99 @@
+"""Label one log, or many."""
+
+import re
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from os import PathLike
+from pathlib import Path
+
+from voxtide.core.log import Log
+from voxtide.core.options import ReadOptions
+from voxtide.formats.registry import OWN
+from voxtide.jobs.label.run import LabelSummary as LabelSummary
+from voxtide.jobs.label.run import Recipe, Run
+from voxtide.jobs.label.tree import check_root, index_scenes
+from voxtide.jobs.many.find import Found, Paths, find_many
+from voxtide.jobs.many.spread import LOCAL, Spread
+from voxtide.jobs.many.task import Batch, Done, Job, Task
+from voxtide.jobs.options import LabelOptions
+from voxtide.jobs.progress import Progress, no_progress, tell_nobody
+from voxtide.labels.stages import Stages
+from voxtide.readers import open_log
+
+_DEFAULTS, _ALL_STAGES, _READ_DEFAULTS = LabelOptions(), Stages(), ReadOptions()
+
+
+def label_log(
+    log: Log | str | PathLike[str],
+    out: str | PathLike[str],
+    options: LabelOptions = _DEFAULTS,
+    *,
+    stages: Stages = _ALL_STAGES,
+    read: ReadOptions = _READ_DEFAULTS,
+    check: bool = True,
+    threads: int | None = None,
+    overwrite: bool = False,
+    progress: Progress = no_progress,
+    tell: Callable[[str], None] = tell_nobody,
+) -> LabelSummary:
+    """Label a log, or the path of one, into the output folder or the benchmark's tree `out`.
+
+    The other arguments are those of `map_log`.
+    """
+    out, recipe = Path(out), Recipe.of(options, stages, check, overwrite)
+    if options.format != OWN:
+        check_root(out, options.format, overwrite)
+    log_path = "" if isinstance(log, Log) else str(Path(log).expanduser().resolve())
+    log = log if isinstance(log, Log) else open_log(Path(log), read)
+    scene = re.sub(r"[^\w.-]", "_", log.name).lstrip(".") or "scene"
+    summary = Run(recipe, log, log_path, read, threads, tell).store(out, scene, progress)
+    index_scenes(out, options.format)
+    return summary
+
+
+def label_logs(
+    logs: Paths | Found,
+    out: str | PathLike[str],
+    options: LabelOptions = _DEFAULTS,
+    *,
+    stages: Stages = _ALL_STAGES,
+    read: ReadOptions = _READ_DEFAULTS,
+    spread: Spread = LOCAL,
+    check: bool = True,
+    threads: int | None = None,
+    overwrite: bool = False,
+    progress: Progress = no_progress,
+    tell: Callable[[str], None] = tell_nobody,
+) -> Batch:
+    """Label every log at or under some paths, each into a folder in `out` or all into one tree.
+
+    `progress` counts logs. A bad log raises nothing: see the result's `failed`.
+    """
+    from voxtide.jobs.many.batch import run_many
+
+    out, recipe = Path(out), Recipe.of(options, stages, check, overwrite)
+    if is_tree := options.format != OWN:
+        check_root(out, options.format, overwrite)
+    found = logs if isinstance(logs, Found) else find_many(logs, read, out)
+    settings = asdict(options) | asdict(stages) | {"classes": recipe.classes}
+    job = Job("label", partial(_work, recipe), settings, shares_folder=is_tree)
+    try:
+        return run_many(
+            found,
+            out,
+            job,
+            spread,
+            threads=threads,
+            overwrite=overwrite,
+            progress=progress,
+            tell=tell,
+        )
+    finally:
+        index_scenes(out, options.format)  # once, since after each log its cost would be quadratic
+
+
+def _work(recipe: Recipe, task: Task) -> Done:
+    run = Run(recipe, task.open(), str(task.path.resolve()), task.read, task.threads, task.tell)
+    summary = run.store(task.out, task.name, task.progress)
+    return Done(summary.frame_count, summary.outputs, summary.measures)
