@@ -1,0 +1,85 @@
+"""What the sweeps before and after a scan say about its cells."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from voxtide.core.arrays import F64, I64
+from voxtide.kernels.tracking.cells import connect
+from voxtide.kernels.tracking.clearance import HELD, PASSED, VOID
+from voxtide.tracking.sight import Sight
+
+SPANS_S = (0.1, 0.3, 0.6, 1.0)
+"""How long before and after a scan its witnesses are. The last exposes a slow walker."""
+_STEADY_S = 0.35  # for this long a mover keeps its velocity
+_LEAST_CELLS, _LEAST_SHARE = 3, 0.08
+
+
+class Evidence:
+    """Which of a scan's cells were empty at another time, and how the cells hang together."""
+
+    def __init__(self, sight: Sight, before: Sequence[Sight], after: Sequence[Sight]) -> None:
+        """Each side's scans come nearest first."""
+        self.sight, points = sight, sight.cells.points
+        self.neighbours = [side[0] for side in (before, after) if side]
+        self.exposed, self.vanished, held = np.zeros((3, len(points)), np.bool_)
+        """Beams passed through the cell's place; or they did that, or went that way for good."""
+        self._near: list[tuple[Sight, float]] = []
+        sides = [_witnesses(sight, side) for side in (before, after) if side]
+        longest_s = max((abs(side[0].time_s - sight.time_s) for side in sides), default=0.0)
+        for side in sides:
+            # What is back in its place later was only missed, like a railing between two rings.
+            back = np.zeros(len(points), np.bool_)
+            for other in side:
+                span_s, blur_m = abs(other.time_s - sight.time_s), other.blur_m(sight)
+                far = span_s > 0.55 * longest_s
+                verdicts = other.judge(points, other.shift_from(sight), blur_m, ~back & far)
+                self.exposed |= (verdicts == PASSED) & ~back
+                self.vanished |= (verdicts == VOID) & ~back
+                back |= verdicts == HELD
+                held |= back & far
+                if span_s < _STEADY_S or other is side[-1]:
+                    self._near.append((other, blur_m))
+        flagged = sight.cell_of[sight.flagged]
+        self.exposed[flagged[flagged >= 0]] = True
+        self.vanished |= self.exposed
+        self.loose = self.exposed | ~held
+        """Nothing shows that the cell stays in its place."""
+        self.clusters, self.parts = connect(sight.cells, self.loose)
+        lifted = points.copy()
+        lifted[self.loose, 2] = np.inf
+        self.fixed = sight.cells._replace(points=lifted)
+        """The cells, with the loose ones out of reach."""
+        self.sizes = np.bincount(self.clusters)
+
+    def is_suspect(self, cells: I64) -> bool:
+        """Return whether enough of the cells are exposed that they may be a mover."""
+        count = np.count_nonzero(self.exposed[cells])
+        return bool(count >= max(_LEAST_CELLS, _LEAST_SHARE * len(cells)))
+
+    def suspects(self, groups: I64, marked: I64, share: float = _LEAST_SHARE) -> Iterator[I64]:
+        """Yield the unowned cells of each group that has a share of marked ones, most first."""
+        free = self.sight.owners == 0
+        counts = np.bincount(groups[marked[free[marked]]], minlength=len(groups))
+        sizes = np.bincount(groups[free], minlength=len(groups))
+        chosen = counts >= np.maximum(_LEAST_CELLS, share * sizes)
+        cells = np.flatnonzero(chosen[groups] & free)
+        names, labels = np.flatnonzero(chosen), groups[cells]
+        for name in names[np.argsort(-counts[names], kind="stable")]:
+            yield cells[labels == name]
+
+    def refuted_share(self, cells: I64, velocity_mps: F64) -> float:
+        """Return the share of cells that beams pass through, if the cells move like this."""
+        points, refuted = self.sight.cells.points[cells], np.zeros(len(cells), np.bool_)
+        for other, blur_m in self._near:
+            shift = other.shift_from(self.sight)
+            shift[:2] += velocity_mps * (other.time_s - self.sight.time_s)
+            refuted |= other.judge(points, shift, blur_m) == PASSED
+        return float(refuted.mean())
+
+
+def _witnesses(sight: Sight, side: Sequence[Sight]) -> list[Sight]:
+    """Return the scans of one side to ask, farthest first."""
+    spans_s = np.abs([other.time_s - sight.time_s for other in side])
+    chosen = {0, *(int(np.abs(spans_s - span_s).argmin()) for span_s in SPANS_S)}
+    return [side[index] for index in sorted(chosen, reverse=True)]

@@ -1,0 +1,83 @@
+"""Decide what a cluster that was not always there is: a solid that moves, or dust."""
+
+import math
+
+import numpy as np
+
+from voxtide.core.arrays import F64, I64
+from voxtide.kernels.tracking.clearance import HELD, look_for
+from voxtide.kernels.tracking.registration import BIN_M, refine, vote_shifts
+from voxtide.tracking.evidence import Evidence
+from voxtide.tracking.sight import Sight
+
+_LARGEST_M = (26.0, 4.0, 4.6)
+_FASTEST_MPS, _FARTHEST_STEP_M, _SLOWEST_MPS = 40.0, 10.0, 0.4
+_LEAST_FIT = 0.45
+_CLOUD_CELLS, _CLOUD_THICKNESS_M, _CLOUD_RANGE_M, _CLOUD_SMOOTH_SHARE = 20, 0.2, 45.0, 0.35
+
+
+def fits_a_mover(shape: F64) -> bool:
+    """Return whether (K, 3) places, x along the way that they go, are no larger than a lorry."""
+    return bool((np.ptp(shape[:, :2], axis=0) < _LARGEST_M[:2]).all()) and _is_low(shape)
+
+
+def _is_low(places: F64) -> bool:
+    return bool(places[:, 2].max() < _LARGEST_M[2])
+
+
+def stands_on_ground(places: F64) -> bool:
+    """Return whether (K, 3) places may be part of a road user: no branch, kerb or lone rail."""
+    low_m, high_m = places[:, 2].min(), places[:, 2].max()
+    return bool(low_m < 1.4 and high_m > 0.45 and high_m - low_m > 0.2) and _is_low(places)
+
+
+def is_cloud(sight: Sight, cells: I64) -> bool:
+    """Return whether cells fill a volume, in which neighbouring beams end at unrelated depths."""
+    points = sight.cells.points[cells, :3]
+    return (
+        len(cells) >= _CLOUD_CELLS
+        and math.hypot(*points[0, :2]) < _CLOUD_RANGE_M
+        and np.linalg.eigvalsh(np.cov(points.T))[0] > _CLOUD_THICKNESS_M**2
+        and sight.smooth_share(cells) < _CLOUD_SMOOTH_SHARE
+    )
+
+
+def find_velocity(evidence: Evidence, cells: I64) -> F64 | None:
+    """Return the (2,) velocity that explains cells better than standing does, if there is one."""
+    sight, places = evidence.sight, evidence.sight.places(cells)
+    middle_m = places.mean(axis=0) * (1, 1, 0)
+    shape = places - middle_m
+    radius_m = np.hypot(*shape.T[:2]).max()
+    if not evidence.neighbours or radius_m > _LARGEST_M[0] or not stands_on_ground(places):
+        return None
+    spans_s = [other.time_s - sight.time_s for other in evidence.neighbours]
+    shortest_s = min(map(abs, spans_s))
+    half = math.ceil(min(_FASTEST_MPS * shortest_s, _FARTHEST_STEP_M) / BIN_M)
+    bin_mps, speeds = BIN_M / shortest_s, np.arange(-half, half + 1) / half
+    votes, targets = -0.1 * np.hypot.outer(speeds, speeds), []
+    for other, span_s in zip(evidence.neighbours, spans_s, strict=True):
+        reach_m = radius_m + half * bin_mps * abs(span_s)
+        targets.append(_unexplained(evidence, other, middle_m, reach_m, radius_m))
+        votes += vote_shifts(shape, targets[-1], bin_mps * span_s, half) / len(spans_s)
+    guess_mps = (np.array(divmod(votes.argmax(), len(speeds))) - half) * bin_mps
+    found = []
+    for target, span_s in zip(targets, spans_s, strict=True):
+        shift_m, _, fit = refine(shape, target, guess_mps * span_s, 1e9)
+        if fit >= _LEAST_FIT:
+            found.append(shift_m / span_s)
+    if not found or math.hypot(*(velocity_mps := np.mean(found, axis=0))) < _SLOWEST_MPS:
+        return None
+    exposed = evidence.exposed[cells].mean()
+    return velocity_mps if evidence.refuted_share(cells, velocity_mps) < 0.35 * exposed else None
+
+
+def _unexplained(
+    evidence: Evidence, other: Sight, middle_m: F64, reach_m: float, radius_m: float
+) -> F64:
+    """Return another scan's places around a suspect, less those that this scan shows to stay."""
+    sight, near = evidence.sight, other.around(middle_m, reach_m)
+    places = other.places(near) - middle_m
+    keep = np.hypot(*places.T[:2]) < radius_m + 0.3
+    points, verdicts = other.cells.points[near], np.zeros(len(near), np.uint8)
+    look_for(evidence.fixed, points, sight.shift_from(other), 0.2, ~keep, verdicts)
+    return places[verdicts != HELD]

@@ -1,0 +1,110 @@
+"""One found mover: where it was in each recent scan, and its shape."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxtide.core.arrays import F64, I64
+from voxtide.core.poses import make_pose
+from voxtide.tracking.motion import Sighting
+from voxtide.tracking.sight import Sight
+
+STANDING_MPS = 0.3
+"""Anything slower is taken to stand."""
+_SMOOTHING_S, _SHAPE_S = 0.35, 0.55
+_MODEL_FIXES = 3
+
+
+def to_object(pose: F64, places: F64) -> F64:
+    """Return (K, 3) places in the frame of a pose, which is x, y and yaw."""
+    cos, sin = math.cos(pose[2]), math.sin(pose[2])
+    turn = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+    return np.asarray((places - (pose[0], pose[1], 0.0)) @ turn)
+
+
+def moved(pose: F64, step_m: F64, turn_rad: float = 0.0) -> F64:
+    """Return a pose after a step along its own axes, and a turn."""
+    cos, sin, (x, y) = math.cos(pose[2]), math.sin(pose[2]), step_m[:2]
+    return pose + np.array([cos * x - sin * y, sin * x + cos * y, turn_rad])
+
+
+@dataclass(frozen=True, eq=False)
+class Fix:
+    """A track's cells in one scan."""
+
+    time_s: float
+    pose: F64
+    """x, y and yaw in the world."""
+    ground_z_m: float
+    cells: I64
+    shape: F64
+    """(K, 3) the cells in the object's frame."""
+    bounds_m: F64
+    """(2, 3) of the shape."""
+    exposed: bool
+    """Whether free space showed that they move."""
+
+    @classmethod
+    def of(cls, sight: Sight, pose: F64, cells: I64, exposed: bool) -> "Fix":
+        """Return the fix of some cells at a pose."""
+        points, shape = sight.cells.points[cells], to_object(pose, sight.places(cells))
+        ground_z_m = float((points[:, 2] - points[:, 3]).mean()) + sight.centre_m[2]
+        bounds_m = np.array([shape.min(axis=0), shape.max(axis=0)])
+        return cls(sight.time_s, pose, ground_z_m, cells, shape, bounds_m, exposed)
+
+
+class Track:
+    """Fixes by time, and a guess at the velocity for as long as there is only one."""
+
+    def __init__(self, number: int, fix: Fix, velocity_mps: F64) -> None:
+        self.number, self.fixes = number, {fix.time_s: fix}
+        self.confirmed = False
+        self.exposed_s = fix.time_s
+        """When it was last shown to move."""
+        self._first_rates = np.append(velocity_mps, (0.0, 0.0))
+
+    def nearest(self, time_s: float, span_s: float, least: int = 1) -> list[Fix]:
+        """Return the fixes within a span of a time, and `least` at least, nearest first."""
+        fixes = sorted(self.fixes.values(), key=lambda fix: abs(fix.time_s - time_s))
+        return fixes[:least] + [f for f in fixes[least:] if abs(f.time_s - time_s) <= span_s]
+
+    def model(self, time_s: float) -> F64:
+        """Return its (K, 3) shape, from the scans nearest to a time."""
+        return np.concatenate([fix.shape for fix in self.nearest(time_s, 0.0, _MODEL_FIXES)])
+
+    def bounds_m(self, time_s: float) -> F64:
+        """Return the (2, 3) box that it filled around a time."""
+        corners = np.concatenate([fix.bounds_m for fix in self.nearest(time_s, _SHAPE_S, 2)])
+        return np.array([corners.min(axis=0), corners.max(axis=0)])
+
+    def state(self, time_s: float) -> tuple[F64, F64]:
+        """Return x, y, yaw and the ground's z at a time, and their rates, from a straight line."""
+        near = self.nearest(time_s, 0.0)[0]
+        fixes = self.nearest(near.time_s, _SMOOTHING_S, 3)
+        times_s = np.array([fix.time_s - near.time_s for fix in fixes])
+        states = np.array([(*fix.pose, fix.ground_z_m) for fix in fixes])
+        mean, spread_s, rates = states.mean(axis=0), times_s - times_s.mean(), self._first_rates
+        if len(fixes) > 1:
+            rates = spread_s @ (states - mean) / (spread_s @ spread_s)
+        state = np.append(near.pose, mean[3] - rates[3] * times_s.mean())
+        return state + rates * (time_s - near.time_s), rates
+
+    def has_proved_itself(self, least_fixes: int) -> bool:
+        """Return whether it was exposed often enough, and got somewhere instead of jittering."""
+        fixes = [self.fixes[time_s] for time_s in sorted(self.fixes)]
+        if sum(fix.exposed for fix in fixes) < max(least_fixes, 2):
+            return False
+        path = np.array([fix.pose[:2] for fix in fixes])
+        net_m, whole_m = math.dist(path[0], path[-1]), np.hypot(*np.diff(path, axis=0).T).sum()
+        return bool(net_m > max(0.6 * whole_m, min(0.7, 0.1 * len(fixes))))
+
+    def sighting(self, time_s: float) -> Sighting:
+        """Return it as it is at a time."""
+        (x, y, yaw_rad, z), rates = self.state(time_s)
+        if math.hypot(*rates[:2]) < STANDING_MPS:
+            rates = np.zeros(4)
+        (x0, y0, _), (x1, y1, z1) = self.bounds_m(time_s).tolist()
+        pose = make_pose((x, y, z), yaw_rad=yaw_rad)
+        lower, upper = (x0 - 0.1, y0 - 0.1, 0.0), (x1 + 0.1, y1 + 0.1, z1 + 0.15)  # half a cell
+        return Sighting(self.number, pose, lower, upper, rates[[0, 1, 3]], float(rates[2]))
