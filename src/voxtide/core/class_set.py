@@ -34,6 +34,8 @@ class ClassSet:
     """
     ground: Sequence[str] = ()
     """Classes that are ground, besides those that take only ground."""
+    custom: Sequence[str] = ()
+    """Sources that are spelled rightly, though they look like a slip for a known name."""
     origin: str = "The class set"
     """What to call it in a message."""
 
@@ -78,7 +80,7 @@ class ClassSet:
 
     def require_spelled_as(self, log_classes: Sequence[str]) -> None:
         """Raise for a source that is unknown, but nearly a known name or one of the log's."""
-        known = [*map(plain, log_classes), *known_names()]
+        known = [*map(plain, (*log_classes, *self.custom)), *known_names()]
         for source in (source for sources in self.takes.values() for source in sources):
             if plain(source) in known or kind_of(source) or is_nothing(source):
                 continue
@@ -87,5 +89,5 @@ class ClassSet:
             if close := get_close_matches(plain(source), known, 1, _ALIKE):
                 raise VoxtideError(
                     f"{self.origin} takes {source!r}, which is no known class or category. Did you "
-                    f"mean {close[0]!r}? If your boxes do spell it so, give a class that name."
+                    f"mean {close[0]!r}? If your logs do spell it so, list it under `custom`."
                 )

@@ -38,6 +38,9 @@ _KNOWN_CLASSES = {
     "terrain": (120, 146, 80),
     "manmade": (222, 206, 180),
     "vegetation": (70, 190, 90),
+    "ground": FREE_ROAD_COLOUR,
+    "static": (222, 206, 180),
+    "mover": (255, 112, 64),
 }
 
 

@@ -14,23 +14,23 @@ _KINDS = {  # kind: (the broader classes that hold it, nearest first; the names 
     "trailer": (_VEHICLE, "vehicular_trailer caravan"),
     "construction_vehicle": (_VEHICLE, "excavator forklift tractor crane"),
     "other_vehicle": (
-        "others vehicle mover",
+        "vehicle others mover",
         "tram train on_rails railed_vehicle emergency_vehicle ambulance",
     ),
-    "bicycle": ("cyclist mover", "bike"),
-    "motorcycle": ("mover", "motorbike moped"),
-    "cyclist": ("bicycle mover", "rider biker"),
+    "bicycle": ("cyclist mover", ""),
+    "motorcycle": ("mover", "moped"),
+    "cyclist": ("bicycle mover", "biker"),
     "motorcyclist": ("motorcycle cyclist mover", ""),
-    "pedestrian": ("mover", "person_sitting official_signaler human people child adult worker"),
+    "pedestrian": ("mover", "person_sitting official_signaler child adult worker"),
     "mover": (
         "",
         "animal dog stroller wheelchair wheeled_device wheeled_rider personal_mobility dynamic",
     ),
-    "traffic_cone": ("others static", "cone trafficcone construction_barrel"),
+    "traffic_cone": ("others static", "construction_barrel"),
     "barrier": ("fence others static", "bollard guard_rail guardrail"),
     "others": (
         "static",
-        "other misc unknown other_object debris pushable_pullable bicycle_rack "
+        "misc unknown debris pushable_pullable bicycle_rack "
         "message_board_trailer traffic_light_trailer",
     ),
     "sign": (_FIXED, "stop_sign"),
@@ -52,6 +52,14 @@ _KINDS = {  # kind: (the broader classes that hold it, nearest first; the names 
     "ground": ("other_flat walkable", "floor"),
 }
 _KIND_OF = {name: kind for kind, (_, held) in _KINDS.items() for name in (kind, *held.split())}
+_SPELLINGS = (
+    ("pedestrian", "person", "people", "human"),
+    ("bicycle", "bike"),
+    ("motorcycle", "motorbike"),
+    ("traffic_cone", "construction_cone", "cone", "trafficcone"),
+    ("others", "general_object", "other", "other_object"),
+    ("cyclist", "bicyclist", "rider"),
+)
 _NOTHING = frozenset(
     {"unlabeled", "unlabelled", "unclassified", "undefined", "void", "ignore", "ignored", "none"}
     | {"sky", "noise", "outlier", "free", "empty", "ego", "ego_vehicle", "vehicle_ego"}
@@ -64,7 +72,9 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
 
-_SAME = {plain(name): tuple(map(plain, group)) for group in SYNONYMS for name in group}
+_SAME = {
+    plain(name): tuple(map(plain, group)) for group in (*SYNONYMS, *_SPELLINGS) for name in group
+}
 _KIND_OF |= {name: _KIND_OF[one] for name, same in _SAME.items() for one in same if one in _KINDS}
 
 

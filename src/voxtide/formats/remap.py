@@ -11,6 +11,7 @@ from voxtide.core.benchmarks import Benchmark
 from voxtide.core.classes import SYNONYMS
 from voxtide.core.errors import VoxtideError
 from voxtide.core.grid import GridSpec
+from voxtide.core.kinship import first_of, lineage, plain
 from voxtide.core.occupancy import LAYERS, Occupancy, State
 
 _BROADER = {
@@ -26,6 +27,11 @@ _BROADER = {
     "barrier": ("fence",),
 }
 _CATCH_ALL = {"openocc": ("manmade",)}  # it has no `others`, and no ignored voxels either
+_STAND_INS = {  # ignoring these would drop every obstacle of labels that have no classes
+    "static": ("others", "general_object", "manmade", "building"),
+    "mover": ("others", "general_object", "other_vehicle", "car", "vehicle"),
+    "ground": ("driveable_surface", "road"),
+}
 _IGNORED, _UNNAMED = 254, 255
 _TURNED = ("surroundocc", "openoccupancy")  # nuScenes' LiDAR has x to the right
 
@@ -60,13 +66,36 @@ def to_benchmark(
     return replace(occupancy, state=occupancy.state * ~lost, semantics=ids * ~lost, ignored=ignored)
 
 
+def strangers(class_names: Sequence[str], benchmark: Benchmark) -> list[str]:
+    """Return the classes that none of the benchmark's is known to hold."""
+    return [name for name in class_names if _kin(name, benchmark) == _IGNORED]
+
+
+def stand_ins(class_names: Sequence[str], benchmark: Benchmark) -> dict[str, str]:
+    """Return what `to_benchmark` makes of each class that the benchmark lacks: "" if ignored."""
+    names, changes = dict(enumerate(benchmark.class_names)), {}
+    for name, index in zip(class_names, _table(class_names, benchmark).tolist(), strict=False):
+        pair = {name.lower(), names.get(index, "").lower()}
+        if len(pair) > 1 and pair not in map(set, SYNONYMS):
+            changes[name] = names.get(index, "")
+    return changes
+
+
+def _kin(name: str, benchmark: Benchmark) -> int:
+    names = lineage(name)
+    role = next((role for role in ("mover", "ground") if role in names), plain(name))
+    index = first_of((*names, *_STAND_INS.get(role, ())), benchmark.class_names)
+    return _IGNORED if index is None else index
+
+
 def _table(class_names: Sequence[str], benchmark: Benchmark) -> Array:
     target = {name.lower(): index for index, name in enumerate(benchmark.class_names)}
     rest = _first(("others", "general_object", *_CATCH_ALL.get(benchmark.name, ())), target)
     found = []
     for name in map(str.lower, class_names):
         same = next((group for group in SYNONYMS if name in group), ())
-        found.append(_first((name, *same, *_BROADER.get(name, ())), target))
+        index = _first((name, *same, *_BROADER.get(name, ())), target)
+        found.append(_kin(name, benchmark) if index == _IGNORED else index)
     if found and set(found) == {_IGNORED}:
         raise VoxtideError(
             f"none of its classes ({', '.join(class_names[:3])}, ...) is one of "

@@ -15,7 +15,7 @@ from voxtide.core.log import Log
 NO_VOTE = 255
 
 _OBJECTS = OCC3D_CLASSES[:11]
-_CATCH_ALL = ("others", "general_object", "other", "other_object")
+_CATCH_ALL = tuple(name for name in lineage("others") if name != "static")
 _FALLBACKS = {
     "ground": (*lineage("ground"), "floor"),
     "static": ("static", *_CATCH_ALL),
@@ -43,7 +43,8 @@ class ClassScheme:
 
     def of_category(self, category: str) -> int:
         """Return the id for a box's category. An unknown one is `others`, or else the mover."""
-        names = (*lineage(category), *_CATCH_ALL)
+        is_unknown = kind_of(category) in ("", "others")
+        names = (plain(category), *_CATCH_ALL) if is_unknown else lineage(category)
         return next((self.takes[name] for name in names if name in self.takes), self.mover)
 
 
@@ -67,7 +68,7 @@ def choose_scheme(
             f"{chosen.origin} needs {len(names)} classes, but labels hold at most {MAX_CLASSES}. "
             "Merge some in a class set, as in docs/classes.md."
         )
-    takes = fallbacks | {plain(name): index for index, name in enumerate(names)} | chosen.ids()
+    takes = _ids(names) | chosen.ids() | fallbacks
     of_log_class, is_ground = np.full(256, NO_VOTE, np.uint8), np.zeros(256, np.bool_)
     of_log_class[: len(sources)] = [_vote(source, takes) for source in sources]
     is_ground[: len(chosen.takes)] = list(map(chosen.is_ground, chosen.takes))
@@ -90,8 +91,8 @@ def _own_set(log: Log, sources: Sequence[str], boxes: bool) -> ClassSet:
     spellings = {plain(name): name for name in sources if not is_nothing(name)}
     is_lidarseg = {"flat_driveable_surface", "vehicle_car"} <= spellings.keys()
     names = OCC3D_CLASSES if is_lidarseg else tuple(spellings.values()) or GEOMETRY_CLASSES
-    kinds = [name for name in (*names, *map(kind_of, names)) if name not in GEOMETRY_CLASSES]
-    specific = [name for name in kinds if plain(name) not in _CATCH_ALL]
+    kinds = [name for name in _ids(names) if name not in GEOMETRY_CLASSES]
+    specific = [name for name in kinds if name not in _CATCH_ALL]
     missing = [
         name
         for name in _OBJECTS
@@ -100,6 +101,12 @@ def _own_set(log: Log, sources: Sequence[str], boxes: bool) -> ClassSet:
     if missing and boxes and _has_boxes(log):
         names = (*names, *missing[: max(MAX_CLASSES - len(GEOMETRY_CLASSES) - len(names), 0)])
     return ClassSet(dict.fromkeys(names, ()), origin=log.name)
+
+
+def _ids(names: Sequence[str]) -> dict[str, int]:
+    """Return each class's id by its plain name, and by its singular."""
+    ids = {plain(name): index for index, name in enumerate(names)}
+    return {name.removesuffix("s"): index for name, index in ids.items()} | ids
 
 
 def _has_boxes(log: Log) -> bool:
