@@ -1,0 +1,1 @@
+"""The loops that follow given boxes and find their returns."""
