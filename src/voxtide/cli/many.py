@@ -1,17 +1,27 @@
 """The flags and the summary of every command that takes several logs."""
 
+from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from voxtide.cli.progress import tell
 from voxtide.core.errors import VoxtideError
 from voxtide.jobs.many.spread import LOCAL, Spread
 
 if TYPE_CHECKING:
-    from voxtide.jobs.many import Batch
+    from voxtide.jobs.many import Batch, Found
 
 SpreadFlags = Annotated[Spread, Parameter(name="*", group="Several logs")]
 SPREAD_DEFAULTS = LOCAL
+
+
+def note_alone(found: "Found", spread: Spread) -> None:
+    """Say what was passed over, and why a cluster that was asked for is not used."""
+    for note in found.notes:
+        tell(f"note: {note}")
+    if spread.scheduler:
+        tell("note: There is only one log, so it runs here and not on the cluster.")
 
 
 def finish_batch(batch: "Batch", verb: str, elapsed_s: float) -> None:
@@ -28,10 +38,12 @@ def finish_batch(batch: "Batch", verb: str, elapsed_s: float) -> None:
         flush=True,
     )
     if batch.failed:
-        causes = "".join(f"\n  {outcome.log}: {outcome.error}" for outcome in batch.failed)
+        causes = "\n".join(
+            f"{outcome.log}:\n{indent(outcome.error, '  ')}" for outcome in batch.failed
+        )
         raise VoxtideError(
             f"{len(batch.failed):,} of {_count(len(batch.outcomes), 'log')} failed. Once that is "
-            f"mended, the same command does only what is left.{causes}"
+            f"mended, the same command does only what is left.\n{causes}"
         )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -17,13 +18,17 @@ from voxtide.core.occupancy import Occupancy
 from voxtide.core.options import ReadOptions
 from voxtide.core.poses import transform
 from voxtide.jobs.check import WORKED_OUT, require_sound
+from voxtide.jobs.many.find import Found, Paths, find_many
+from voxtide.jobs.many.spread import LOCAL, Spread
+from voxtide.jobs.many.task import Batch, Done, Job, Task
 from voxtide.jobs.options import MapOptions, to_record
 from voxtide.jobs.pages import stored_page
-from voxtide.jobs.progress import Progress, no_progress, reported, tell_nobody
+from voxtide.jobs.progress import Progress, no_progress, tell_nobody
 from voxtide.mapping.mapper import Counts, Mapper
 from voxtide.readers import default_grid, open_log, poses_text
 from voxtide.readers.returns import lidar_mount_m
-from voxtide.store.layout import PAGE, POSES
+from voxtide.store.claim import Superseded
+from voxtide.store.layout import FRAMES, META, PAGE, POSES
 from voxtide.store.meta import Meta
 from voxtide.store.reader import open_output
 from voxtide.store.writer import OutputWriter, write_output
@@ -66,18 +71,78 @@ def map_log(
     """
     log_path = "" if isinstance(log, Log) else str(Path(log).expanduser().resolve())
     log = log if isinstance(log, Log) else open_log(Path(log), read)
+    return _map_opened(
+        log, log_path, Path(out), options, read, check, threads, overwrite, progress, tell
+    )
+
+
+def map_logs(
+    logs: Paths | Found,
+    out: str | PathLike[str],
+    options: MapOptions = _DEFAULTS,
+    *,
+    read: ReadOptions = _READ_DEFAULTS,
+    spread: Spread = LOCAL,
+    check: bool = True,
+    threads: int | None = None,
+    overwrite: bool = False,
+    progress: Progress = no_progress,
+    tell: Callable[[str], None] = tell_nobody,
+) -> Batch:
+    """Map every log at or under the paths into a folder of its own in `out`, even if it is one.
+
+    Finished logs are skipped, and a bad one is among the result's `failed`. `progress` counts logs.
+    """
+    from voxtide.jobs.many.batch import run_many
+
+    found = logs if isinstance(logs, Found) else find_many(logs, read, out)
+    job = Job("map", partial(_map_task, options, check, overwrite), asdict(options))
+    return run_many(
+        found, out, job, spread, threads=threads, overwrite=overwrite, progress=progress, tell=tell
+    )
+
+
+def _map_task(options: MapOptions, check: bool, overwrite: bool, task: Task) -> Done:
+    log_path = str(task.path.resolve())
+    summary = _map_opened(
+        task.open(),
+        log_path,
+        task.out,
+        options,
+        task.read,
+        check,
+        task.threads,
+        overwrite,
+        task.progress,
+        task.tell,
+    )
+    return Done(summary.frame_count, [task.out / name for name in (META, FRAMES, PAGE, POSES)])
+
+
+def _map_opened(
+    log: Log,
+    log_path: str,
+    out: Path,
+    options: MapOptions,
+    read: ReadOptions,
+    check: bool,
+    threads: int | None,
+    overwrite: bool,
+    progress: Progress,
+    tell: Callable[[str], None],
+) -> MapSummary:
     for note in log.notes:
         tell(f"note: {note}")
     if check:
         require_sound(log, tell)
     mapper, meta = prepare(log, options, threads)
     meta = replace(meta, log_path=log_path, read_options=to_record(read))
-    with write_output(Path(out), meta, overwrite=overwrite) as writer:
+    with write_output(out, meta, overwrite=overwrite) as writer:
         store_frames(map_frames(log, mapper, meta.grid), writer, progress)
         if saves_poses := POSES in meta.files:
             writer.attach(POSES, poses_text(log).encode())
-    poses = Path(out) / POSES if saves_poses else None
-    return MapSummary(len(log), meta.grid, mapper.counts, Path(out) / PAGE, poses)
+    poses = out / POSES if saves_poses else None
+    return MapSummary(len(log), meta.grid, mapper.counts, out / PAGE, poses)
 
 
 def prepare(log: Log, options: MapOptions, threads: int | None) -> tuple[Mapper, Meta]:
@@ -128,11 +193,15 @@ def store_frames(frames: Iterable[Occupancy], writer: OutputWriter, progress: Pr
         class_names=meta.class_names,
         light=True,
     )
-    frames = reported(ahead(frames, _MAP_AHEAD), meta.frame_count, progress)
+    progress(0, meta.frame_count)
     try:
-        for index, occupancy in enumerate(frames):
+        for index, occupancy in enumerate(ahead(frames, _MAP_AHEAD)):
             writer.append(occupancy)
             page.add(index, occupancy)
+            if index + 1 < meta.frame_count:
+                progress(index + 1, meta.frame_count)
+    except Superseded:
+        raise
     except BaseException as error:
         if writer.has_new_frames and writer.frames_done:
             error.add_note(
@@ -143,7 +212,9 @@ def store_frames(frames: Iterable[Occupancy], writer: OutputWriter, progress: Pr
                     page = stored_page(open_output(writer.folder), meta.log_name, light=True)
                 writer.attach(PAGE, page.html().encode())
         raise
-    writer.attach(PAGE, page.html().encode())
+    html = page.html().encode()
+    progress(meta.frame_count, meta.frame_count)  # late, since it may raise Superseded
+    writer.attach(PAGE, html)
 
 
 def _corner_range_m(grid: GridSpec, frame: Frame) -> float:

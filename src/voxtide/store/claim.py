@@ -24,14 +24,7 @@ def holding(
 ) -> Iterator[None]:
     """Keep other runs out of a folder that passes `check`, and `tidy` it before and after."""
     check()  # so that not even the lock lands in a foreign folder
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / LOCK).acquire(blocking=False)
-    except Timeout:
-        raise VoxtideError(
-            f"Another voxtide run is writing to {folder}. Wait for it, or choose another --out."
-        ) from None
-    with lock:
+    with locked(folder):
         check()
         tidy(folder)
         try:
@@ -42,6 +35,20 @@ def holding(
             tidy(folder)
             raise
         tidy(folder)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make a folder and lock it. The system frees the lock of a process that is killed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / LOCK).acquire(blocking=False)
+    except Timeout:
+        raise VoxtideError(
+            f"Another voxtide run is writing to {folder}. Wait for it, or choose another --out."
+        ) from None
+    with lock:
+        yield
 
 
 def evict(folder: Path) -> None:

@@ -34,19 +34,23 @@ def find_many(paths: Paths, read: ReadOptions, out: str | os.PathLike[str]) -> F
     sources: dict[tuple[Path, str], Source] = {}
     problems: dict[Path, str] = {}
     notes: list[str] = []
-    for path in given:
+    holders: list[Path] = []
+    for path in map(Path.expanduser, given):
         try:
-            found = _search(path.expanduser().absolute(), read, Path(out).resolve())
+            found = _search(path.absolute(), read, Path(out).resolve())
         except VoxtideError as error:
             problems[path] = str(error)
             continue
+        holders += [path] if found.sources else []
         problems |= found.unreadable
         notes += [f"{stray.address} is left out: it may not be a log." for stray in found.strays]
         for source in found.sources:
             sources.setdefault(identity(source), source)
     if not sources:
         raise VoxtideError("\n".join(dict.fromkeys(problems.values())))
-    alone = given[0] if len(sources) == 1 and not problems else None
+    if read.scene:  # it need be at only one of the paths
+        problems = {path: why for path, why in problems.items() if not path.exists()}
+    alone = holders[0] if len(sources) == 1 and not problems else None
     return Found(list(sources.values()), problems, notes, read, alone)
 
 

@@ -23,6 +23,8 @@ class Spread:
     def __post_init__(self) -> None:
         if self.workers is not None and self.workers < 1:
             raise VoxtideError(f"workers is {self.workers}. Give a number of 1 or more.")
+        if self.scheduler is not None and not self.scheduler.strip():
+            raise VoxtideError("scheduler is empty. Give its address, or leave it out.")
 
 
 LOCAL = Spread()

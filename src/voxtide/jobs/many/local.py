@@ -1,0 +1,91 @@
+"""Workers on this machine. They talk over pipes, and never import the user's script."""
+
+import gc
+import os
+import signal
+import threading
+import time
+from concurrent.futures import Future
+from typing import TYPE_CHECKING
+
+from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
+
+from voxtide.jobs.many.workers import WorkerLost
+
+if TYPE_CHECKING:
+    from voxtide.jobs.many.attempt import Attempt, Report
+
+_WORKER_BYTES = 1.5e9
+_PARENT_CHECK_S = 0.2
+
+
+class LocalWorkers:
+    """A pool of one process for each worker, since a death breaks the whole of its pool."""
+
+    shares_machine = True
+
+    def __init__(self, log_count: int, workers: int | None, threads: int | None) -> None:
+        count, each = share_cores(cpu_count(), log_count, workers, threads)
+        self._threads = dict.fromkeys(map(str, range(count)), each)
+        self._pools: dict[str, ProcessPoolExecutor] = {}
+        self._futures: dict[str, Future[Report]] = {}
+
+    def threads(self) -> dict[str, int]:
+        return self._threads
+
+    def start(self, worker: str, attempt: "Attempt") -> None:
+        try:
+            self._futures[worker] = self._pool(worker).submit(attempt.run)
+        except BrokenProcessPool:  # it died while it was idle
+            self._stop(worker)
+            self._futures[worker] = self._pool(worker).submit(attempt.run)
+
+    def poll(self, worker: str) -> "Report | None":
+        future = self._futures[worker]
+        try:
+            return future.result() if future.done() else None
+        except BrokenProcessPool:
+            self._stop(worker)
+            raise WorkerLost from None
+
+    def close(self) -> None:
+        for worker in list(self._pools):
+            self._stop(worker)
+
+    def _pool(self, worker: str) -> ProcessPoolExecutor:
+        if worker not in self._pools:
+            threads = str(self._threads[worker])
+            limits = dict.fromkeys(("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"), threads)
+            self._pools[worker] = ProcessPoolExecutor(
+                1,
+                initializer=_settle_in,
+                initargs=(os.getpid(),),
+                env={**limits, "OPENBLAS_NUM_THREADS": "1"},
+            )
+        return self._pools[worker]
+
+    def _stop(self, worker: str) -> None:
+        self._pools.pop(worker).shutdown(kill_workers=True)
+
+
+def share_cores(
+    cores: int, log_count: int, workers: int | None, threads: int | None
+) -> tuple[int, int]:
+    """Return the number of workers and the threads of each, filling in what was not chosen."""
+    from voxtide.core.memory import machine_bytes
+
+    fitting = max(1, min(cores // (threads or 1), int(machine_bytes() / _WORKER_BYTES)))
+    count = min(workers or fitting, log_count)
+    return count, threads or max(1, cores // count)
+
+
+def _settle_in(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which ends us
+    gc.set_threshold(200_000)  # imports make many objects and little garbage
+    threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+
+
+def _die_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(_PARENT_CHECK_S)
+    os._exit(1)
