@@ -37,7 +37,7 @@ def label_summary(summary: "LabelSummary", elapsed_s: float) -> str:
     ]
     lines = [
         f"Labelled {summary.frame_count:,} frame{'s' * (summary.frame_count != 1)} at "
-        f"{summary.grid.voxel_size_m:g} m in {elapsed_s:.1f} s, into {summary.outputs[0]}",
+        f"{summary.grid.voxel_size_m:g} m in {elapsed_s:.1f} s, into {summary.frames[0]}",
         f"Against held-out sweeps: {', '.join(measures) or 'too few sweeps to judge'}.",
     ]
     if worst := summary.worst_frames[:_WORST_SHOWN]:

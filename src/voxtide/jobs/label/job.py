@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -12,7 +12,7 @@ from voxtide.core.options import ReadOptions
 from voxtide.formats.registry import OWN
 from voxtide.jobs.label.run import LabelSummary as LabelSummary
 from voxtide.jobs.label.run import Recipe, Run
-from voxtide.jobs.label.tree import check_root, index_scenes
+from voxtide.jobs.label.tree import check_root, index_scenes, reports_folder
 from voxtide.jobs.many.find import Found, Paths, find_many
 from voxtide.jobs.many.spread import LOCAL, Spread
 from voxtide.jobs.many.task import Batch, Done, Job, Task
@@ -20,6 +20,7 @@ from voxtide.jobs.options import LabelOptions
 from voxtide.jobs.progress import Progress, no_progress, tell_nobody
 from voxtide.labels.stages import Stages
 from voxtide.readers import open_log
+from voxtide.store.layout import META
 
 _DEFAULTS, _ALL_STAGES, _READ_DEFAULTS = LabelOptions(), Stages(), ReadOptions()
 
@@ -77,23 +78,29 @@ def label_logs(
         check_root(out, options.format, overwrite)
     found = logs if isinstance(logs, Found) else find_many(logs, read, out)
     settings = asdict(options) | asdict(stages) | {"classes": recipe.classes}
-    job = Job("label", partial(_work, recipe), settings, shares_folder=is_tree)
+    job = Job("label", partial(_work, recipe, out.resolve()), settings)
+    # A scene's own folder, which its worker locks, is that of its reports.
+    folders = reports_folder(out, options.format) if is_tree else out
     try:
-        return run_many(
+        batch = run_many(
             found,
-            out,
+            folders,
             job,
             spread,
             threads=threads,
-            overwrite=overwrite,
+            overwrite=overwrite or is_tree,
             progress=progress,
             tell=tell,
         )
     finally:
         index_scenes(out, options.format)  # once, since after each log its cost would be quadratic
+    return replace(batch, out=out)
 
 
-def _work(recipe: Recipe, task: Task) -> Done:
+def _work(recipe: Recipe, root: Path, task: Task) -> Done:
     run = Run(recipe, task.open(), str(task.path.resolve()), task.read, task.threads, task.tell)
-    summary = run.store(task.out, task.name, task.progress)
-    return Done(summary.frame_count, summary.outputs, summary.measures)
+    summary = run.store(
+        task.out if recipe.options.format == OWN else root, task.name, task.progress
+    )
+    files = [summary.folder / name for name in (META, *run.meta.files)]
+    return Done(summary.frame_count, [*summary.frames, *files], summary.measures)

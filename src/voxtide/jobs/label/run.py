@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from voxtide.core.ahead import ahead
@@ -30,9 +31,8 @@ from voxtide.labels.pipeline import label_frames
 from voxtide.labels.quality import measure
 from voxtide.labels.stages import Stages
 from voxtide.readers import poses_text
-from voxtide.readers.class_set import read_class_set
 from voxtide.readers.returns import lidar_mount_m
-from voxtide.store.layout import PAGE, POSES, QUALITY_DATA, QUALITY_PAGE, TRACKS
+from voxtide.store.layout import FRAMES, PAGE, POSES, QUALITY_DATA, QUALITY_PAGE, TRACKS
 from voxtide.store.meta import Meta
 from voxtide.store.writer import OutputWriter, write_output
 from voxtide.view.quality import QualityReport
@@ -50,23 +50,25 @@ class LabelSummary:
     """The frames that were written. A benchmark's tree has only key frames."""
     grid: GridSpec
     class_names: tuple[str, ...]
-    outputs: tuple[Path, ...]
-    """The folders that it wrote: first the frames', and last the one with the pages and tracks."""
+    frames: tuple[Path, ...]
+    """The folder of the frames, and that of a tree's pictures if it has one."""
+    folder: Path
+    """Where the pages and the tracks are."""
     measures: dict[str, float | None]
     """The quality report's, over the whole log. None where there was nothing to judge."""
     worst_frames: tuple[int, ...]
 
     @property
     def page(self) -> Path:
-        return self.outputs[-1] / PAGE
+        return self.folder / PAGE
 
     @property
     def report(self) -> Path:
-        return self.outputs[-1] / QUALITY_PAGE
+        return self.folder / QUALITY_PAGE
 
     @property
     def tracks(self) -> Path:
-        return self.outputs[-1] / TRACKS
+        return self.folder / TRACKS
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,7 @@ class Run:
             log, recipe.classes, boxes=stages.boxes, classes=not options.no_classes
         )
         classes = options.classes and str(options.classes)
-        self._meta = Meta(
+        self.meta = Meta(
             grid,
             self._scheme.names,
             command="label",
@@ -141,27 +143,28 @@ class Run:
         """Write the output folder `out`, or the scene of this name in the tree `out`."""
         options, overwrite = self._recipe.options, self._recipe.overwrite
         if options.format == OWN:
-            with write_output(out, self._meta, overwrite=overwrite) as writer:
+            with write_output(out, self.meta, overwrite=overwrite) as writer:
                 return self._store(writer, progress, lambda index, labelled: None)
         has_classes = bool(self._log.class_names) and not options.no_classes
         drop_in = DropIn(options.format, scene, self._scheme.names, has_classes, self._tell)
-        with write_scene(out, options.format, scene, self._meta, overwrite) as tree:
+        with write_scene(out, options.format, scene, self.meta, overwrite) as tree:
             summary = self._store(tree, progress, lambda *each: tree.expect(drop_in.encode(*each)))
             if not len(drop_in):
                 raise VoxtideError(f"{self._log.name} has no key frame. Use --format voxtide.")
-            if PART in self._meta.files:
+            if PART in self.meta.files:
                 tree.attach(PART, drop_in.index.encode())
         folders = filter(Path.is_dir, scene_folders(out, options.format, scene))
-        return replace(summary, frame_count=len(drop_in), outputs=(*folders, tree.folder))
+        return replace(summary, frame_count=len(drop_in), frames=tuple(folders))
 
     def _store(
         self, writer: OutputWriter, progress: Progress, also: Callable[[int, Labelled], None]
     ) -> LabelSummary:
-        meta, scheme = self._meta, self._scheme
+        meta, scheme, stages = self.meta, self._scheme, self._recipe.stages
         report, views = QualityReport(meta.log_name, meta.credit, meta.class_names), Views()
+        farthest = _Farthest(progress)
 
         def frames(tracks: TrackTable) -> Iterator[Occupancy]:
-            made = label_frames(self._log, meta.grid, scheme, self._recipe.stages, self._threads)
+            made = label_frames(self._log, meta.grid, scheme, stages, self._threads, farthest)
             for index, labelled in enumerate(ahead(made, _AHEAD)):
                 report.add(index, labelled, measure(labelled, scheme, views))
                 tracks.add(index, labelled)
@@ -169,17 +172,31 @@ class Run:
                 yield labelled.occupancy
 
         with writer.attach_text(TRACKS) as file:
-            store_frames(frames(TrackTable(file, scheme)), writer, progress)
+            store_frames(frames(TrackTable(file, scheme)), writer, farthest)
         quality: dict[str, Any] = report.summary()
-        writer.attach(QUALITY_PAGE, report.html().encode())
-        writer.attach(QUALITY_DATA, f"{json.dumps(quality, indent=1)}\n".encode())
+        texts = {QUALITY_PAGE: report.html(), QUALITY_DATA: f"{json.dumps(quality, indent=1)}\n"}
         if POSES in meta.files:
-            writer.attach(POSES, poses_text(self._source).encode())
-        progress(meta.frame_count, meta.frame_count)  # a worker learns here if it was replaced
+            texts[POSES] = poses_text(self._source)
+        progress(meta.frame_count, meta.frame_count)  # a last chance to learn of being superseded
+        for name, text in texts.items():
+            writer.attach(name, text.encode())
         worst = tuple(frame["index"] for frame in quality["worst_frames"])
+        places = (writer.folder / FRAMES,), writer.folder
         return LabelSummary(
-            meta.frame_count, meta.grid, scheme.names, (writer.folder,), quality["measures"], worst
+            meta.frame_count, meta.grid, scheme.names, *places, quality["measures"], worst
         )
+
+
+class _Farthest:
+    """One rising count from the labelling's threads, which run ahead, and from the writer's."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._done, self._lock = progress, 0, Lock()
+
+    def __call__(self, done: int, total: int) -> None:
+        with self._lock:
+            self._done = max(self._done, done)
+            self._progress(self._done, total)
 
 
 def _classes(options: LabelOptions) -> str | ClassSet | None:
@@ -191,4 +208,6 @@ def _classes(options: LabelOptions) -> str | ClassSet | None:
         raise VoxtideError(
             f"{path} is no file and no class set. Give {', '.join(BUILT_IN)} or a file of classes."
         )
+    from voxtide.readers.class_set import read_class_set
+
     return read_class_set(path)

@@ -16,7 +16,7 @@ from voxtide.store.layout import META
 from voxtide.store.meta import Meta
 from voxtide.store.writer import OutputWriter
 
-REPORTS, PART = "reports", "frames.json"
+_REPORTS, PART = "reports", "frames.json"
 _FOLDERS = {
     "occ3d": {"gts": "*/labels.npz", "imgs": "*/*.jpg"},
     "openocc": {"openocc_v2": "*/labels.npz"},
@@ -32,7 +32,7 @@ class SceneWriter(OutputWriter):
     def __init__(self, root: Path, format: str, scene: str, meta: Meta, overwrite: bool) -> None:
         self._root, self._format, self._scene = root, format, scene
         self._coming: deque[dict[str, bytes]] = deque()
-        super().__init__(report_folder(root, format, scene), meta, overwrite)
+        super().__init__(reports_folder(root, format) / scene, meta, overwrite)
 
     @property
     def has_new_frames(self) -> bool:
@@ -49,9 +49,9 @@ class SceneWriter(OutputWriter):
         return {self._root / path: content for path, content in self._coming.popleft().items()}
 
 
-def report_folder(root: Path, format: str, scene: str) -> Path:
-    """Return where a scene's description, pages and tracks are."""
-    return root / REPORTS / format / scene
+def reports_folder(root: Path, format: str) -> Path:
+    """Return where each scene has a folder with its description, pages and tracks."""
+    return root / _REPORTS / format
 
 
 def scene_folders(root: Path, format: str, scene: str) -> list[Path]:
@@ -63,8 +63,8 @@ def check_root(root: Path, format: str, overwrite: bool) -> None:
     """Raise unless a tree may be begun or added to here."""
     if root.is_file():
         raise VoxtideError(f"{root} is a file. Give a folder for --out.")
-    if not overwrite and not any((root / REPORTS / name).is_dir() for name in _FOLDERS):
-        require_empty(root, beside=[REPORTS])  # which another run may have just begun
+    if not overwrite and not any(reports_folder(root, name).is_dir() for name in _FOLDERS):
+        require_empty(root, beside=[_REPORTS])  # which another run may have just begun
     if format == "occ3d":
         require_own_index(root)
 
@@ -75,7 +75,7 @@ def write_scene(
 ) -> Iterator[SceneWriter]:
     """Hold a scene for one run, as `write_output` holds a folder."""
     require_plain(scene)
-    folder = report_folder(root, format, scene)
+    folder = reports_folder(root, format) / scene
 
     def check() -> None:
         files, earlier = _scene_files(root, format, scene), earlier_result(folder)
@@ -99,12 +99,12 @@ def write_scene(
 
 def index_scenes(root: Path, format: str) -> None:
     """List every finished scene in `annotations.json`, if the format has one."""
-    if format == "occ3d" and (root / REPORTS / format).is_dir():
+    if format == "occ3d" and reports_folder(root, format).is_dir():
         write_index(root, _parts(root, format))
 
 
 def _parts(root: Path, format: str) -> Iterator[tuple[str, Path]]:
-    for path in (root / REPORTS / format).glob(f"*/{PART}"):
+    for path in reports_folder(root, format).glob(f"*/{PART}"):
         scene, meta = path.parent.name, earlier_result(path.parent)
         if meta and meta.finished and scene_folders(root, format, scene)[0].is_dir():
             yield scene, path
@@ -117,7 +117,7 @@ def _scene_files(root: Path, format: str, scene: str) -> list[Path]:
 
 def _tidy(root: Path, format: str, scene: str) -> None:
     """Remove scratch files, and the folders that they or stale frames leave empty."""
-    remove_scratch(report_folder(root, format, scene))
+    remove_scratch(reports_folder(root, format) / scene)
     for name, files in _FOLDERS[format].items():
         for folder in (root / name / scene).glob(files.partition("/")[0] + "/"):
             remove_scratch(folder)
