@@ -56,7 +56,7 @@ def label_command(
     shared: dict[str, Any] = {"stages": stages, "read": read, "check": check, "tell": tell}
     shared |= {"threads": threads, "overwrite": overwrite}
     if found.alone:
-        note_alone(spread)
+        note_alone(found, spread)
         with progress_bar("Labelling") as progress:
             summary = label_log(found.alone, out, options, progress=progress, **shared)
         print(label_summary(summary, time.perf_counter() - start_s))
