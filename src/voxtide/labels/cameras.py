@@ -9,6 +9,7 @@ import numpy as np
 from voxtide.core.arrays import I64, U8, Bool
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Camera
+from voxtide.core.kinship import plain
 from voxtide.core.occupancy import Occupancy
 from voxtide.labels.classes import ClassScheme
 from voxtide.labels.image_votes import vote
@@ -24,7 +25,9 @@ _MASKS_KEPT = 32
 class Views:
     """The cameras of one log. It decodes one picture of each, and may be shared by threads."""
 
-    def __init__(self) -> None:
+    def __init__(self, class_names: Sequence[str] = ()) -> None:
+        """Take the log's `class_names`, without which nothing is trimmed against the sky."""
+        self._sky = tuple(index for index, name in enumerate(class_names) if plain(name) == "sky")
         self._lock = Lock()
         self._known: dict[str, tuple[bytes, Optics]] = {}
         self._picture = lru_cache(_MASKS_KEPT)(self._decode)
@@ -61,7 +64,7 @@ class Views:
     def _decode(self, camera: Camera) -> Picture:
         assert camera.mask is not None
         optics = self._optics(camera)
-        return Picture(camera, optics, optics.fitted(camera.mask()))
+        return Picture(camera, optics, optics.fitted(camera.mask()), self._sky)
 
     def _optics(self, camera: Camera) -> Optics:
         distortion = () if camera.distortion is None else np.ravel(camera.distortion)

@@ -14,6 +14,8 @@ class Picture(NamedTuple):
     optics: Optics
     mask: U8
     """(H, W) indices into the log's `class_names`."""
+    sky: tuple[int, ...]
+    """Those of the indices that mean sky."""
 
     def place(self, world_from_points: F64, points: F32) -> tuple[I64, F32]:
         """Return the M of (3, N) points in or near the picture, and (M, 3) column, row, range."""

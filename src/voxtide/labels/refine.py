@@ -21,6 +21,7 @@ from voxtide.labels.visibility import placed_in_cells
 _CORNERS = np.array(list(product((0, 1), repeat=3)), np.float32).T  # (3, 8)
 _AROUND = np.array([step for step in product((-1, 0, 1), repeat=3) if any(step)])
 _BESIDE = _AROUND[_AROUND[:, 2] == 0]
+_SKY = NO_VOTE - 1
 _FEWEST_PIXELS = 9
 _MOST_SHIFT = 0.25  # voxels that a mover may travel between the picture and the frame
 
@@ -59,7 +60,7 @@ def contradicted(occupancy: Occupancy, pictures: Sequence[Picture], scheme: Clas
         hits, entries = _cast(solid, origin, cells.T[against] + 0.5 - origin)
         behind = semantics.take(hits)
         agrees = (behind == shown) | (scheme.is_ground[behind] & scheme.is_ground[shown])
-        gone.append(flat[against[(hits >= 0) & (entries > 1) & agrees]])
+        gone.append(flat[against[np.where(hits < 0, shown == _SKY, agrees & (entries > 1))]])
     return np.unique(np.concatenate(gone))
 
 
@@ -78,18 +79,20 @@ def count_agreement(occupancy: Occupancy, picture: Picture, scheme: ClassScheme)
 def _judge(
     occupancy: Occupancy, picture: Picture, scheme: ClassScheme, cells: F32, classes: U8
 ) -> tuple[I64, I64, U8]:
-    """Return which (3, N) cells a picture supports, which it contradicts, and what it shows there."""
+    """Return which (3, N) cells a picture supports, which not, and what it shows instead."""
     world_from_cell = occupancy.world_from_grid @ occupancy.grid.grid_from_cell
     near, found = picture.place(world_from_cell, cells + np.float32(0.5))
     centres = np.rint(found[:, :2]).astype(np.int64)
     columns, rows = np.clip(centres, 0, np.array(picture.mask.shape[::-1]) - 1).T
-    shown = scheme.of_log_class[picture.mask[rows, columns]]
+    ids = scheme.of_log_class.copy()
+    ids[list(picture.sky)] = _SKY
+    shown = ids[picture.mask[rows, columns]]
     plain = (shown == classes[near]) & (columns == centres[:, 0]) & (rows == centres[:, 1])
     rest, shown = near[~plain], shown[~plain]
 
     boxes, whole = _outlines(picture, world_from_cell, cells[:, rest])
     rest, shown = rest[whole], shown[whole]
-    agrees, unsure = shows(picture.mask, scheme.of_log_class, NO_VOTE, boxes, classes[rest])
+    agrees, unsure = shows(picture.mask, ids, NO_VOTE, boxes, classes[rest])
     against = ~agrees & ~unsure & ((boxes[:, 2:] - boxes[:, :2] + 1).prod(axis=1) >= _FEWEST_PIXELS)
     if occupancy.flow_mps is not None:
         speeds_mps = np.linalg.norm(occupancy.flow_mps[tuple(cells[:, rest].astype(int))], axis=1)
@@ -100,13 +103,13 @@ def _judge(
 
 
 def _outlines(picture: Picture, world_from_cell: F64, cells: F32) -> tuple[I64, Bool]:
-    """Return the (M, 4) boxes of pixels around those of (3, N) cells that the lens takes in whole."""
+    """Return the (M, 4) boxes of pixels around those of (3, N) cells that are wholly in view."""
     corners = np.ascontiguousarray(_CORNERS[:, :, None] + cells[:, None]).reshape(3, -1)
     near, found = picture.place(world_from_cell, corners)
     pixels = np.full((2, corners.shape[1]), np.nan, np.float32)
     pixels[:, near] = found.T[:2]
-    pixels = pixels.reshape(2, 8, -1)
-    boxes = np.concatenate([np.floor(pixels.min(axis=1)), np.ceil(pixels.max(axis=1))]).T
+    by_corner = pixels.reshape(2, 8, -1)
+    boxes = np.concatenate([np.floor(by_corner.min(axis=1)), np.ceil(by_corner.max(axis=1))]).T
     whole = ~np.isnan(boxes[:, 0])
     return np.ascontiguousarray(boxes[whole], np.int64), whole
 

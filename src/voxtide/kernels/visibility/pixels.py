@@ -56,7 +56,7 @@ def project(chart: Chart, camera_from_points: F64, points: F32) -> tuple[I64, F3
 
 @kernel
 def plain_classes(mask: U8, found: F32, border: int, none: int) -> U8:
-    """Return the mask at each place, or `none` off it or within `border` pixels of another value."""
+    """Return the mask at each place, or `none` off it or within `border` pixels of an edge."""
     height, width = mask.shape
     classes = np.full(len(found), none, np.uint8)
     for i in range(len(found)):
