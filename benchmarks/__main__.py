@@ -26,6 +26,7 @@ NAMES = (
     "score_split",
     "scores",
     "safety",
+    "boxes",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
