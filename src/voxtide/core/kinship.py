@@ -76,6 +76,7 @@ _SAME = {
     plain(name): tuple(map(plain, group)) for group in (*SYNONYMS, *_SPELLINGS) for name in group
 }
 _KIND_OF |= {name: _KIND_OF[one] for name, same in _SAME.items() for one in same if one in _KINDS}
+_JOINED = {name.replace("_", ""): kind for name, kind in _KIND_OF.items()}
 
 
 def is_nothing(name: str) -> bool:
@@ -92,10 +93,10 @@ def kind_of(name: str) -> str:
     """Return the common name of what a class or a category is, or "" if it is unknown."""
     if index := occ3d_class(name.strip()):
         return OCC3D_CLASSES[index]
-    words = plain(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).split("_")
-    endings = (plain(name), *("_".join(words[start:]) for start in range(len(words))))
+    words = plain(name).split("_")  # the last word says what it is, as in `parked car`
+    endings = ("".join(words[start:]) for start in range(len(words)))
     spellings = (spelling for end in endings for spelling in (end, end.removesuffix("s")))
-    return next((_KIND_OF[spelling] for spelling in spellings if spelling in _KIND_OF), "")
+    return next((_JOINED[spelling] for spelling in spellings if spelling in _JOINED), "")
 
 
 @lru_cache(maxsize=4096)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from voxtide.core.arrays import F64, U8
+from voxtide.core.arrays import F64, U8, Bool
 from voxtide.core.kinship import lineage
 from voxtide.kernels.boxes.claims import BELOW_M, SIDE, deepest, gather
 from voxtide.kernels.boxes.owners import OBJECT, SCENERY, UNKNOWN, give_owners
@@ -49,7 +49,8 @@ def find_owners(motion: Motion, boxes: Placed, kinds: U8) -> NDArray[np.int32]:
     corner_m = ends_m.min(axis=(0, 1))
     cell_m = max(float((ends_m - corner_m).max()) / (SIDE - 1), 0.5)
     cells = ((ends_m - corner_m) / cell_m).astype(np.int64).reshape(-1, 4)
-    around = gather(scan.points, np.linalg.inv(scan_from_box), reach_m, cells, corner_m, cell_m)
+    box_from_scan = np.asarray(np.linalg.inv(scan_from_box), np.float64)
+    around = gather(scan.points, box_from_scan, reach_m, cells, corner_m, cell_m)
 
     holders = deepest(*around, half_m, held_m, len(scan))
     known = kinds.take(scan.classes(255)) if kinds.any() else np.zeros(len(scan), np.uint8)
@@ -58,7 +59,7 @@ def find_owners(motion: Motion, boxes: Placed, kinds: U8) -> NDArray[np.int32]:
     return owners
 
 
-def _margins_m(boxes: Placed, moves: NDArray[np.bool_]) -> F64:
+def _margins_m(boxes: Placed, moves: Bool) -> F64:
     """Return how far outside each box, along its axes, its returns may lie."""
     along_mps = np.einsum("bij,bi->bj", boxes.world_from_box[:, :3, :3], boxes.velocity_mps)
     swing_mps = boxes.yaw_rate_radps[:, None] * boxes.size_m[:, [1, 0, 2]] * [0.5, 0.5, 0]

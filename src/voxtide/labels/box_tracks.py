@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from voxtide.core.arrays import F64, I64, Array, Bool
+from voxtide.core.arrays import F64, I64, Array
 from voxtide.kernels.boxes.fits import NEAR_S, fit_tracks, jitter
 
 MAX_GAP_S = 1.6
@@ -119,8 +119,7 @@ def _fit(drawn: Drawn, times_s: F64, values: F64, starts: I64) -> tuple[F64, F64
         sigmas = np.fmax(sigmas, max(typical[-1], least_jitter))
         parts.append(fit_tracks(times_s, own, starts, sigmas, errors, least_rate))
     fitted, rates = (np.hstack(part) for part in zip(*parts, strict=True))
-    stands: Bool = ~rates[:, :2].any(axis=1)
-    rates[stands, 2:] = 0
+    rates[~rates[:, :2].any(axis=1), 2:] = 0
     is_shaky = _SHAKY_M < typical[0] < 1.2 * _typical(jitter(times_s, drawn.in_ego_m, starts)[0])
     return fitted, rates, is_shaky
 

@@ -89,8 +89,8 @@ class _Tracks:
         )
         if not is_sound.all():
             raise VoxtideError(
-                f"The box of track {names[~is_sound][0]!r} at {frame.timestamp_ns} ns has no usable "
-                "place or size. Correct it, or label with --no-boxes."
+                f"The box of track {names[~is_sound][0]!r} at {frame.timestamp_ns} ns has no "
+                "usable place or size. Correct it, or label with --no-boxes."
             )
         tracks = self._number(names.tolist())
         if frame.is_key:

@@ -30,6 +30,9 @@ def read_class_set(path: str | PathLike[str]) -> ClassSet:
             f"{path}: {key!r} is not a key. Only ground and custom come before [classes]."
         )
     takes = {name.strip(): _names(path, name, sources) for name, sources in classes.items()}
+    for key in _LISTS:
+        if (takes.keys() - {key}) & set(takes.get(key, ())):
+            raise VoxtideError(f"{path}: {key} lists other classes. Move it above [classes].")
     ground, custom = (_names(path, key, table.get(key, [])) for key in _LISTS)
     return ClassSet(takes, ground, custom, origin=str(path))
 

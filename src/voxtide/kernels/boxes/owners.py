@@ -20,7 +20,7 @@ UNKNOWN, SCENERY, OBJECT = 0, 1, 2
 
 _COLUMN_M, _MOST_COLUMNS = 0.2, 256  # along a side
 _PATCH, _AROUND = 5, 6  # columns that share a road height, and those around them that give it
-_FLAT_M, _SUNK_M = 0.1, 0.35
+_FLAT_M, _SUNK_M, _RIM_M = 0.1, 0.35, 0.2
 _CLEAR_M, _KERB_M = 0.1, 0.22  # above the road: in a box, and beside it
 _TREAD_M, _STEP_M = 0.04, 0.25  # a wheel's return is this far up, and this near under the next
 _FILLED, _TALL, _FOREIGN, _ATTACHED = 1, 2, 4, 8
@@ -68,48 +68,63 @@ def _spread(marks: U8, ny: int, mark: int, stack: I32) -> None:
 
 
 @kernel
-def _take(
-    box: int, indices: I32, local: F32, sizes_m: F64, holders: I32, kinds: U8, moves: bool
-) -> tuple[Bool, Bool]:
-    """Return which of the returns around a box are its own, and which only may be."""
-    half_m, held_m, reach_m, count = sizes_m[0], sizes_m[1], sizes_m[2], len(indices)
-    side_m = max(_COLUMN_M, 2 * max(reach_m[0], reach_m[1]) / _MOST_COLUMNS)
-    nx, ny = int(2 * reach_m[0] / side_m) + 4, int(2 * reach_m[1] / side_m) + 4
-    columns, is_free = np.empty(count, np.int32), np.empty(count, np.bool_)
-    inside = np.empty(count, np.bool_)
-    for row in range(count):
-        x, y, z = local[row, 0], local[row, 1], local[row, 2]
-        columns[row] = int((x + reach_m[0]) / side_m + 1) * ny + int((y + reach_m[1]) / side_m + 1)
-        is_free[row] = holders[indices[row]] < 0
-        inside[row] = abs(x) <= half_m[0] and abs(y) <= half_m[1]
-    heights_m = _heights(local, columns, is_free, nx, ny, -half_m[2])
+def _clumps(
+    local: F32, columns: I32, is_loose: Bool, is_held: Bool, sizes_m: F64, nx: int, ny: int
+) -> U8:
+    """Return each column's marks, from the loose returns: above the road and outside the box."""
     marks, stack = np.zeros(nx * ny, np.uint8), np.empty(nx * ny + 1, np.int32)
-    for row in range(count):
-        is_held = holders[indices[row]] == box
-        if heights_m[row] > _KERB_M and not inside[row] and (is_held or is_free[row]):
-            rim_m = min(reach_m[0] - abs(local[row, 0]), reach_m[1] - abs(local[row, 1]))
-            marks[columns[row]] |= _FILLED | (_ATTACHED * is_held) | (_FOREIGN * (rim_m < side_m))
-            marks[columns[row]] |= (_TALL | _FOREIGN) * (local[row, 2] > held_m[2])
+    for row in range(len(columns)):
+        if is_loose[row]:
+            rim_m = min(sizes_m[2, 0] - abs(local[row, 0]), sizes_m[2, 1] - abs(local[row, 1]))
+            marks[columns[row]] |= _FILLED | _ATTACHED * is_held[row]
+            marks[columns[row]] |= _FOREIGN * (rim_m < _RIM_M)
+            marks[columns[row]] |= (_TALL | _FOREIGN) * (local[row, 2] > sizes_m[1, 2])
     _spread(marks, ny, _FOREIGN, stack)
     _spread(marks, ny, _ATTACHED, stack)
-    taken, doubtful = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
-    lowest = np.full(nx * ny, np.inf)
+    return marks
+
+
+@kernel
+def _survey(local: F32, is_held: Bool, is_free: Bool, sizes_m: F64) -> tuple[I32, Bool, F32, U8]:
+    """Return each return's column, whether it is in the box, its height, and the columns' marks."""
+    half_m, reach_m, count = sizes_m[0], sizes_m[2], len(local)
+    per_m = 1 / max(_COLUMN_M, 2 * max(reach_m[0], reach_m[1]) / _MOST_COLUMNS)
+    nx, ny = int(2 * reach_m[0] * per_m) + 4, int(2 * reach_m[1] * per_m) + 4
+    columns = np.empty(count, np.int32)
+    inside, is_loose = np.empty(count, np.bool_), np.empty(count, np.bool_)
     for row in range(count):
-        mark, kind = marks[columns[row]], kinds[indices[row]]
+        x, y = local[row, 0], local[row, 1]
+        columns[row] = int((x + reach_m[0]) * per_m + 1) * ny + int((y + reach_m[1]) * per_m + 1)
+        inside[row] = abs(x) <= half_m[0] and abs(y) <= half_m[1]
+    heights_m = _heights(local, columns, is_free, nx, ny, -half_m[2])
+    for row in range(count):
+        is_open = is_held[row] or is_free[row]
+        is_loose[row] = is_open and heights_m[row] > _KERB_M and not inside[row]
+    return columns, inside, heights_m, _clumps(local, columns, is_loose, is_held, sizes_m, nx, ny)
+
+
+@kernel
+def _judge(local: F32, is_held: Bool, is_free: Bool, kinds: U8, sizes_m: F64) -> tuple[Bool, Bool]:
+    """Return which of the returns around a box are its own, and which only may be."""
+    columns, inside, heights_m, marks = _survey(local, is_held, is_free, sizes_m)
+    taken, doubtful = np.zeros(len(local), np.bool_), np.zeros(len(local), np.bool_)
+    lowest_m = np.full(len(marks), np.inf)
+    for row in range(len(local)):
+        mark, kind = marks[columns[row]], kinds[row]
         is_clear = heights_m[row] > (_CLEAR_M if inside[row] else _KERB_M)
         if kind == SCENERY or not (is_clear or kind == OBJECT):
             continue
-        if holders[indices[row]] == box:
+        if is_held[row]:
             taken[row] = inside[row] or kind == OBJECT or not mark & _FOREIGN
-            doubtful[row] = moves and not mark & _TALL
+            doubtful[row] = not mark & _TALL
         else:
-            doubtful[row] = moves and is_free[row] and mark & (_ATTACHED | _FOREIGN) == _ATTACHED
+            doubtful[row] = is_free[row] and mark & (_ATTACHED | _FOREIGN) == _ATTACHED
         if taken[row]:
-            lowest[columns[row]] = min(lowest[columns[row]], heights_m[row])
-    for row in range(count):
-        if holders[indices[row]] == box and kinds[indices[row]] != SCENERY:
+            lowest_m[columns[row]] = min(lowest_m[columns[row]], heights_m[row])
+    for row in range(len(local)):  # wheels and feet
+        if is_held[row] and kinds[row] != SCENERY:
             is_beside = not inside[row] and marks[columns[row]] & _FOREIGN != 0
-            is_under = lowest[columns[row]] - _STEP_M < heights_m[row] <= _KERB_M
+            is_under = lowest_m[columns[row]] - _STEP_M < heights_m[row] <= _KERB_M
             taken[row] |= is_under and heights_m[row] > _TREAD_M and not is_beside
     return taken, doubtful
 
@@ -131,12 +146,22 @@ def give_owners(
 
     `sizes_m` is (B, 3, 3): from each centre to its faces, its margin and its surroundings' edge.
     """
+    is_held, is_free = np.empty(len(indices), np.bool_), np.empty(len(indices), np.bool_)
+    known = np.empty(len(indices), np.uint8)
     for box in range(len(tracks)):
-        own, places = indices[starts[box] : starts[box + 1]], local[starts[box] : starts[box + 1]]
-        if len(own):
-            taken, doubtful = _take(box, own, places, sizes_m[box], holders, kinds, moves[box])
-            for row in range(len(own)):
-                if taken[row]:
-                    owners[own[row]] = tracks[box]
-                elif doubtful[row] and not owners[own[row]]:
-                    owners[own[row]] = passing
+        first, end, held = starts[box], starts[box + 1], 0
+        for row in range(first, end):
+            is_held[row], is_free[row] = holders[indices[row]] == box, holders[indices[row]] < 0
+            known[row] = kinds[indices[row]]
+            held += is_held[row]
+        if not held:
+            continue
+        taken, doubtful = _judge(
+            local[first:end], is_held[first:end], is_free[first:end], known[first:end], sizes_m[box]
+        )
+        for row in range(end - first):
+            point = indices[first + row]
+            if taken[row]:
+                owners[point] = tracks[box]
+            elif doubtful[row] and moves[box] and not owners[point]:
+                owners[point] = passing
