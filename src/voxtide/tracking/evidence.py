@@ -11,8 +11,7 @@ from voxtide.tracking.sight import Sight
 
 SPANS_S = (0.1, 0.3, 0.6, 1.0)
 """How long before and after a scan its witnesses are. The last exposes a slow walker."""
-_STEADY_S = 0.35  # for this long a mover keeps its velocity
-_LEAST_CELLS, _LEAST_SHARE = 3, 0.08
+_LEAST_CELLS, _LEAST_SHARE = 3, 0.02
 
 
 class Evidence:
@@ -21,12 +20,15 @@ class Evidence:
     def __init__(self, sight: Sight, before: Sequence[Sight], after: Sequence[Sight]) -> None:
         """Each side's scans come nearest first."""
         self.sight, points = sight, sight.cells.points
-        self.neighbours = [side[0] for side in (before, after) if side]
+        self.nearest = [side[0] for side in (before, after) if side]
         self.exposed, self.vanished, held = np.zeros((3, len(points)), np.bool_)
         """Beams passed through the cell's place; or they did that, or went that way for good."""
-        self._near: list[tuple[Sight, float]] = []
+        self._asked: list[tuple[Sight, float]] = []
         sides = [_witnesses(sight, side) for side in (before, after) if side]
         longest_s = max((abs(side[0].time_s - sight.time_s) for side in sides), default=0.0)
+        self.farthest = [
+            side[0] for side in sides if abs(side[0].time_s - sight.time_s) > 0.55 * longest_s
+        ]
         for side in sides:
             # What is back in its place later was only missed, like a railing between two rings.
             back = np.zeros(len(points), np.bool_)
@@ -38,8 +40,7 @@ class Evidence:
                 self.vanished |= (verdicts == VOID) & ~back
                 back |= verdicts == HELD
                 held |= back & far
-                if span_s < _STEADY_S or other is side[-1]:
-                    self._near.append((other, blur_m))
+                self._asked.append((other, blur_m))
         flagged = sight.cell_of[sight.flagged]
         self.exposed[flagged[flagged >= 0]] = True
         self.vanished |= self.exposed
@@ -68,10 +69,12 @@ class Evidence:
         for name in names[np.argsort(-counts[names], kind="stable")]:
             yield cells[labels == name]
 
-    def refuted_share(self, cells: I64, velocity_mps: F64) -> float:
-        """Return the share of cells that beams pass through, if the cells move like this."""
+    def refuted_share(self, cells: I64, velocity_mps: F64, span_s: float) -> float:
+        """Return the share of cells that beams pass through, if the cells move like this for a time."""
         points, refuted = self.sight.cells.points[cells], np.zeros(len(cells), np.bool_)
-        for other, blur_m in self._near:
+        for other, blur_m in self._asked:
+            if abs(other.time_s - self.sight.time_s) > span_s and other not in self.nearest:
+                continue
             shift = other.shift_from(self.sight)
             shift[:2] += velocity_mps * (other.time_s - self.sight.time_s)
             refuted |= other.judge(points, shift, blur_m) == PASSED

@@ -12,6 +12,7 @@ from voxtide.tracking.track import Fix, Track, moved, to_object
 
 _JOLT_M, _SWERVE_MPS2 = 0.3, 6.0
 _MARGIN_M, _GROWTH_M = 0.3, 1.0
+_DRIVING_MPS, _CAR_M = 2.5, 4.5
 _LEAST_FIT = 0.3
 _TURNS_FROM_M = 2.0  # anything shorter shows no heading
 
@@ -41,6 +42,8 @@ def follow(track: Track, evidence: Evidence) -> bool:
     cells = _claim(evidence, inside, pose, half_m)
     if len(cells) < 2:
         return False
+    if math.hypot(*rates[:2]) > _DRIVING_MPS:
+        cells = np.union1d(cells, _strays(evidence, pose, half_m, bounds_m[1, 2] + 0.5))
     fix = Fix.of(sight, moved(pose, -middle_m), cells, evidence.is_suspect(cells))
     track.fixes[sight.time_s], sight.owners[cells] = fix, track.number
     if fix.exposed:
@@ -82,6 +85,17 @@ def _claim(evidence: Evidence, inside: I64, pose: F64, half_m: F64) -> I64:
         else:
             claimed.append(loose)
     return np.concatenate(claimed)
+
+
+def _strays(evidence: Evidence, pose: F64, half_m: F64, top_m: float) -> I64:
+    """Return the loose scraps in line with a vehicle: a roof or a side that beams only graze."""
+    length_m = max(_GROWTH_M, _CAR_M - 2 * half_m[0] if half_m[1] > 0.5 else 0.0)
+    half_m = half_m + np.array([length_m, _MARGIN_M])
+    near = evidence.sight.around(pose, math.hypot(*half_m))
+    near = near[_within(to_object(pose, evidence.sight.places(near)), half_m, top_m)]
+    near = near[evidence.loose[near]]
+    clusters = evidence.clusters[near]
+    return near[np.bincount(clusters)[clusters] == evidence.sizes[clusters]]
 
 
 def _continues(evidence: Evidence, cells: I64, pose: F64, half_m: F64) -> bool:

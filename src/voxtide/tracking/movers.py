@@ -83,7 +83,7 @@ class MoverFinder:
             if fresh and sight.time_s - track.exposed_s < (_PARKED_S if track.confirmed else 1.0):
                 follow(track, evidence)
         exposed = np.flatnonzero(evidence.exposed)
-        for groups, share in ((evidence.clusters, 0.08), (evidence.parts, 0.4)):
+        for groups, share in ((evidence.clusters, 0.02), (evidence.parts, 0.4)):
             for cells in evidence.suspects(groups, exposed, share):
                 self._start(evidence, cells)
         self._past.appendleft(sight)
@@ -122,7 +122,9 @@ class MoverFinder:
         sight, sightings = evidence.sight, []
         motion, time_s = sight.motion, sight.time_s
         for track in self._tracks:
-            track.confirmed = track.confirmed or track.has_proved_itself(min(len(self._past), 3))
+            track.confirmed = track.confirmed or track.has_proved_itself(
+                min(len(self._past) - 1, 3)
+            )
             if track.confirmed and min(track.fixes) <= time_s <= max(track.fixes):
                 sightings.append(track.sighting(time_s))
             elif time_s in track.fixes:

@@ -9,9 +9,12 @@ from voxtide.kernels.tracking.clearance import HELD, look_for
 from voxtide.kernels.tracking.registration import BIN_M, refine, vote_shifts
 from voxtide.tracking.evidence import Evidence
 from voxtide.tracking.sight import Sight
+from voxtide.tracking.track import STANDING_MPS
 
 _LARGEST_M = (26.0, 4.0, 4.6)
-_FASTEST_MPS, _FARTHEST_STEP_M, _SLOWEST_MPS = 40.0, 10.0, 0.4
+_FASTEST_MPS, _WALKING_MPS, _FARTHEST_STEP_M = 40.0, 2.0, 10.0
+_STEADY_S = 0.35  # for this long a brisk mover keeps its velocity
+_BRISK_SHARE = 0.07
 _LEAST_FIT = 0.45
 _CLOUD_CELLS, _CLOUD_THICKNESS_M, _CLOUD_RANGE_M, _CLOUD_SMOOTH_SHARE = 20, 0.2, 45.0, 0.35
 
@@ -44,18 +47,35 @@ def is_cloud(sight: Sight, cells: I64) -> bool:
 
 def find_velocity(evidence: Evidence, cells: I64) -> F64 | None:
     """Return the (2,) velocity that explains cells better than standing does, if there is one."""
-    sight, places = evidence.sight, evidence.sight.places(cells)
+    places = evidence.sight.places(cells)
+    if not evidence.nearest:
+        return None
+    if np.ptp(places, axis=0).max() > _LARGEST_M[0] or not stands_on_ground(places):
+        return None
+    exposed = evidence.exposed[cells].mean()
+    velocity_mps = None
+    if exposed > _BRISK_SHARE:
+        velocity_mps = _match(evidence, places, evidence.nearest, _FASTEST_MPS)
+    brisk = velocity_mps is not None and math.hypot(*velocity_mps) > _WALKING_MPS
+    if not brisk:  # what creeps shows its way only over a long time
+        velocity_mps = _match(evidence, places, evidence.farthest, 1.25 * _WALKING_MPS)
+    if velocity_mps is None or math.hypot(*velocity_mps) < STANDING_MPS:
+        return None
+    refuted = evidence.refuted_share(cells, velocity_mps, _STEADY_S if brisk else 2 * _STEADY_S)
+    return velocity_mps if refuted < 0.35 * exposed else None
+
+
+def _match(evidence: Evidence, places: F64, others: list[Sight], most_mps: float) -> F64 | None:
+    """Return the one velocity that best carries places onto what is in the other scans."""
     middle_m = places.mean(axis=0) * (1, 1, 0)
     shape = places - middle_m
     radius_m = np.hypot(*shape.T[:2]).max()
-    if not evidence.neighbours or radius_m > _LARGEST_M[0] or not stands_on_ground(places):
-        return None
-    spans_s = [other.time_s - sight.time_s for other in evidence.neighbours]
+    spans_s = [other.time_s - evidence.sight.time_s for other in others]
     shortest_s = min(map(abs, spans_s))
-    half = math.ceil(min(_FASTEST_MPS * shortest_s, _FARTHEST_STEP_M) / BIN_M)
+    half = math.ceil(min(most_mps * shortest_s, _FARTHEST_STEP_M) / BIN_M)
     bin_mps, speeds = BIN_M / shortest_s, np.arange(-half, half + 1) / half
     votes, targets = -0.1 * np.hypot.outer(speeds, speeds), []
-    for other, span_s in zip(evidence.neighbours, spans_s, strict=True):
+    for other, span_s in zip(others, spans_s, strict=True):
         reach_m = radius_m + half * bin_mps * abs(span_s)
         targets.append(_unexplained(evidence, other, middle_m, reach_m, radius_m))
         votes += vote_shifts(shape, targets[-1], bin_mps * span_s, half) / len(spans_s)
@@ -65,10 +85,7 @@ def find_velocity(evidence: Evidence, cells: I64) -> F64 | None:
         shift_m, _, fit = refine(shape, target, guess_mps * span_s, 1e9)
         if fit >= _LEAST_FIT:
             found.append(shift_m / span_s)
-    if not found or math.hypot(*(velocity_mps := np.mean(found, axis=0))) < _SLOWEST_MPS:
-        return None
-    exposed = evidence.exposed[cells].mean()
-    return velocity_mps if evidence.refuted_share(cells, velocity_mps) < 0.35 * exposed else None
+    return np.mean(found, axis=0) if found else None
 
 
 def _unexplained(

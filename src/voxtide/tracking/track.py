@@ -93,7 +93,7 @@ class Track:
     def has_proved_itself(self, least_fixes: int) -> bool:
         """Return whether it was exposed often enough, and got somewhere instead of jittering."""
         fixes = [self.fixes[time_s] for time_s in sorted(self.fixes)]
-        if sum(fix.exposed for fix in fixes) < max(least_fixes, 2):
+        if sum(fix.exposed for fix in fixes) < least_fixes or len(fixes) < 2:
             return False
         path = np.array([fix.pose[:2] for fix in fixes])
         net_m, whole_m = math.dist(path[0], path[-1]), np.hypot(*np.diff(path, axis=0).T).sum()

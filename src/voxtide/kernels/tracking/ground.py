@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from voxtide.core.arrays import F32
+from voxtide.core.arrays import F32, Bool
 from voxtide.kernels.bits import at
 from voxtide.kernels.jit import f32, i32, inline, kernel, routine
 
 _PATCH_M, _SIDE, _RIM = 0.5, 328, 4
 _RISE_M = 0.2 * _PATCH_M  # the steepest ground, from patch to patch
-_FLAT_M, _PIT_M, _ROUGH_M = 0.2, 0.4, 0.06
+_SHADOW_M = 12 * _RISE_M  # a low place speaks for 6 m around, so a deep one spoils no more
+_FLAT_M, _PIT_M, _ROUGH_M, _STEP_M = 0.2, 0.4, 0.06, 0.08
 
 
 @inline
@@ -17,8 +18,11 @@ def _line(metres: float) -> int:
 
 
 @routine
-def _spread(costs: F32, values: F32, step: float) -> None:
-    """Lower each cost to a neighbour's plus `step` a patch, and take on that neighbour's value."""
+def _spread(costs: F32, values: F32, step: float, most: float) -> None:
+    """Lower each cost to a neighbour's plus `step` a patch, and take on that neighbour's value.
+
+    A cost that is `most` above its value spreads no further.
+    """
     for sign in (1, -1):
         for count in range(_SIDE + 1, _SIDE * (_SIDE - 1) - 1):
             patch = count if sign > 0 else _SIDE * _SIDE - 1 - count
@@ -27,7 +31,8 @@ def _spread(costs: F32, values: F32, step: float) -> None:
                 cost = costs[at(patch - sign * back)] + f32(step * length)
                 if cost < best:
                     best, source = cost, patch - sign * back
-            costs[at(patch)], values[at(patch)] = best, values[at(source)]
+            if best - values[at(source)] < most:
+                costs[at(patch)], values[at(patch)] = best, values[at(source)]
 
 
 @kernel
@@ -49,6 +54,23 @@ def _without_pits(lowest: F32) -> F32:
 
 
 @kernel
+def _grow(ground: Bool, flat: Bool, lowest: F32) -> None:
+    """Add the flat patches that small steps lead to, as on the road beside a drop."""
+    stack, count = np.empty(len(ground), np.int32), 0
+    for patch in range(len(ground)):
+        stack[count] = patch
+        count += flat[patch] and not ground[patch]
+    doubtful, changed = stack[:count], True
+    while changed:
+        changed, doubtful = False, doubtful[::-1]
+        for patch in doubtful:
+            for row in range(patch - 2 * _SIDE, patch + 3 * _SIDE, _SIDE):
+                for other in range(row - 2, row + 3 if not ground[patch] else 0):
+                    if ground[at(other)] and abs(lowest[at(other)] - lowest[patch]) < _STEP_M:
+                        ground[patch] = changed = True
+
+
+@kernel
 def measure_heights(points: F32) -> F32:
     """Return the height of (3, N) points above the nearest patch of ground.
 
@@ -63,13 +85,16 @@ def measure_heights(points: F32) -> F32:
         lowest[at(patches[i])] = min(lowest[at(patches[i])], points[2, i])
     sound = _without_pits(lowest)
     bound, ground = sound.copy(), lowest.copy()
-    _spread(bound, ground, _RISE_M)
-    away = np.where((sound < np.inf) & (sound <= bound + _ROUGH_M), f32(0), f32(np.inf))
+    _spread(bound, ground, _RISE_M, _SHADOW_M)
+    flat = sound < np.inf
     for i in range(len(patches)):
         if _FLAT_M < points[2, i] - lowest[at(patches[i])] < 2:
-            away[at(patches[i])] = np.inf
+            flat[at(patches[i])] = False
+    is_ground = flat & (sound <= bound + _ROUGH_M)
+    _grow(is_ground, flat, lowest)
+    away = np.where(is_ground, f32(0), f32(np.inf))
     ground[:] = lowest
-    _spread(away, ground, 1.0)
+    _spread(away, ground, 1.0, np.inf)
     heights = np.empty(len(patches), np.float32)
     for i in range(len(patches)):
         under, own = ground[at(patches[i])], sound[at(patches[i])]
