@@ -26,6 +26,7 @@ NAMES = (
     "score_split",
     "scores",
     "safety",
+    "cameras",
     "boxes",
 )
 
