@@ -3,6 +3,7 @@
 import numpy as np
 
 from voxtide.core.arrays import F64
+from voxtide.kernels.ground.ramps import flood
 
 _STEEPEST = 0.2
 _NOISE_M = 0.01
@@ -16,19 +17,8 @@ def follow_ramps(road_z_m: F64, surface_z_m: F64, cell_size_m: float) -> F64:
 
     A ramp's ledge is left out, so that it stays an obstacle between the two levels.
     """
-    padded_m = np.pad(surface_z_m, 1, constant_values=np.nan)
-    z_m, around = padded_m.ravel(), np.array([[1], [-1], [padded_m.shape[1]], [-padded_m.shape[1]]])
+    ground_m, surface_m = np.full((2, *np.add(road_z_m.shape, 2)), np.nan)
+    ground_m[1:-1, 1:-1], surface_m[1:-1, 1:-1] = road_z_m, surface_z_m
     step_m = min(_STEEPEST * cell_size_m + _NOISE_M, _HIGHEST_STEP_M)
-    on_road = np.pad(np.abs(surface_z_m - road_z_m) < _ON_ROAD_M, 1).ravel()
-    reached, front = on_road.copy(), np.flatnonzero(on_road)
-    while len(front):
-        beside = front + around
-        front = np.unique(beside[~reached[beside] & (np.abs(z_m[beside] - z_m[front]) <= step_m)])
-        reached[front] = True
-    ramp = np.flatnonzero(reached & ~on_road)
-    rise_m = z_m[ramp + around] - z_m[ramp]
-    ledge = (rise_m < -_LEDGE_M) | ((rise_m > _LEDGE_M) & reached[ramp + around])
-    ramp = ramp[~ledge.any(axis=0)]
-    ground_m = np.pad(road_z_m, 1)
-    ground_m.flat[ramp] = z_m[ramp]
-    return ground_m[1:-1, 1:-1].copy()
+    flood(ground_m.ravel(), surface_m.ravel(), ground_m.shape[1], _ON_ROAD_M, step_m, _LEDGE_M)
+    return np.array(ground_m[1:-1, 1:-1])

@@ -6,12 +6,11 @@ import numpy as np
 
 from voxtide.core.arrays import F64, I64, Array
 from voxtide.core.occupancy import Occupancy, State
+from voxtide.kernels.ground.bends import fit_bends
 
 _NODE_SPACING_M = 2.5
 _MAX_NODES = 41
 _MAX_SAMPLES = 4000
-_MAX_PASSES = 24
-_SETTLED = 0.001  # the change in the samples that agree, at which the fit stops
 _MIN_SHARE = 0.03  # of the observed columns; anything smaller is an object, not a road
 _MIN_COLUMNS = 25
 _FLOATING_WEIGHT = 0.1  # a surface with free space under it is seldom a road
@@ -65,7 +64,7 @@ def find_road(occupancy: Occupancy, columns: I64, layers: I64, z_m: Array) -> Ro
     x_m, y_m = map(np.linspace, (0, 0), extent_m, counts)
     plane_m = level_m + np.add.outer(x_m * slope[0], y_m * slope[1])
     rise_m = z_m - level_m - xy_m @ slope
-    bends_m = _fit_bends(xy_m / extent_m * (counts - 1), rise_m, plane_m.shape, tolerance_m)
+    bends_m = fit_bends(xy_m / extent_m * (counts - 1), rise_m, *plane_m.shape, tolerance_m)
     return Road(plane_m + bends_m, slope, found=True)
 
 
@@ -96,49 +95,6 @@ def _fit_plane(xy_m: F64, z_m: F64, ego_m: F64, tolerance_m: float) -> tuple[flo
         used = terms[:count][near]
         plane += np.linalg.solve(used.T @ used + np.eye(3), used.T @ misfit_m[near])
     return float(plane[0] - centre_m @ plane[1:]), plane[1:]
-
-
-def _fit_bends(places: F64, rise_m: F64, shape: tuple[int, ...], tolerance_m: float) -> F64:
-    """Return the road's rise above its plane at each node, from samples at (N, 2) `places`.
-
-    Each node fits a plane to the samples around it that agree with the last pass. A plane
-    foresees the samples beyond those, so pass by pass the road climbs a ramp, but not a step.
-    """
-    nearest = np.round(places).astype(int)
-    nodes, offsets = nearest @ (shape[1], 1), (places - nearest).T
-    blurs = [
-        (weight, _gaussian(shape[0], sigma), _gaussian(shape[1], sigma))
-        for weight, sigma in ((1.0, 0.6), (0.0005, 3.0))  # the wide one bridges what is hidden
-    ]
-    (x, y), z = places.T, rise_m
-    products = np.array([np.ones_like(x), x, y, z, x * x, x * y, y * y, x * z, y * z])
-    misfit_m, agreed = rise_m, 0
-    for _ in range(_MAX_PASSES):
-        near = (misfit_m < tolerance_m) & (misfit_m > -3 * tolerance_m)
-        if agreed and abs(near.sum() - agreed) <= _SETTLED * agreed:
-            break
-        agreed = near.sum()
-        sums = np.reshape(
-            [np.bincount(nodes, p * near, np.prod(shape)) for p in products], (-1, *shape)
-        )
-        bends_m, slopes = _local_planes(np.sum([w * a @ sums @ b for w, a, b in blurs], axis=0))
-        misfit_m = rise_m - bends_m.take(nodes) - (slopes.reshape(2, -1)[:, nodes] * offsets).sum(0)
-    return bends_m
-
-
-def _local_planes(sums: F64) -> tuple[F64, F64]:
-    """Return each node's (A, B) height and (2, A, B) slope, from its weighted sums of products."""
-    x, y, z, xx, xy, yy, xz, yz = sums[1:] / (sums[0] + 1e-9)
-    ridge = 0.01 + 0.2 / (sums[0] + 1e-9)  # few samples, or one ring, say little about a slope
-    xx, xy, yy = xx - x * x + ridge, xy - x * y, yy - y * y + ridge
-    xz, yz = xz - x * z, yz - y * z
-    slopes = np.array([yy * xz - xy * yz, xx * yz - xy * xz]) / (xx * yy - xy * xy)
-    reach = np.clip(np.indices(z.shape) - (x, y), -1.5, 1.5)  # farther out it stays level
-    return z + (slopes * reach).sum(axis=0), slopes
-
-
-def _gaussian(nodes: int, sigma: float) -> F64:
-    return np.exp(-0.5 * (np.subtract.outer(np.arange(nodes), np.arange(nodes)) / sigma) ** 2)
 
 
 def _interpolator(cells: int, nodes: int) -> F64:

@@ -8,11 +8,12 @@ from voxtide.core.occupancy import State
 from voxtide.core.poses import invert, make_pose, transform
 from voxtide.kernels.labels.drawing import clear_box, clear_shadows
 from voxtide.labels.accumulator import Draft
-from voxtide.labels.hulls import bounds, world_from_unit
+from voxtide.labels.hulls import bounds, moves, world_from_unit
 from voxtide.labels.point_set import groups
 from voxtide.tracking.motion import PASSING, STATIC
 
 _CAR_M, _LONGEST_M, _PASSING_M = 5.0, 10.0, 1.0
+_TOO_SMALL = 0.08  # of its size, on each side, by which a box may miss its mover
 _DEPTH = 3.0  # how much deeper than wide a mover may be
 
 
@@ -26,12 +27,13 @@ def free_now(draft: Draft, recent: U8, grid: GridSpec) -> U8:
     cell_from_world = np.linalg.inv(grid.grid_from_cell) @ invert(scan.frame.world_from_ego)
     depths_m = {STATIC: _CAR_M, PASSING: _PASSING_M}
     for sighting in draft.motion.sightings:
-        half_m = grid.voxel_size_m / 2
-        cell_from_unit = cell_from_world @ world_from_unit(sighting, half_m, half_m)
+        size_m = np.subtract(sighting.upper_m, sighting.lower_m)
+        margin_m = grid.voxel_size_m / 2 + _TOO_SMALL * size_m * moves(sighting)
+        cell_from_unit = cell_from_world @ world_from_unit(sighting, margin_m, margin_m)
         lower, upper = np.clip(np.rint(bounds(cell_from_unit)), 0, grid.shape).astype(np.int64)
         if (lower < upper).all():
             clear_box(free, np.linalg.inv(cell_from_unit).astype(np.float32), lower, upper)
-        width_m = np.subtract(sighting.upper_m, sighting.lower_m)[:2].max()
+        width_m = size_m[:2].max()
         depths_m[sighting.track] = 0.0 if sighting.given else min(_DEPTH * width_m, _LONGEST_M)
     casting = np.flatnonzero((drawn.owners != STATIC) | drawn.transient)
     lengths = np.empty(len(casting), np.float32)

@@ -1,0 +1,1 @@
+"""The loops that find the road in a grid."""
