@@ -1,5 +1,6 @@
 import gc
 import json
+import re
 import weakref
 
 import numpy as np
@@ -16,13 +17,13 @@ from voxtide.view.quality.report import SHOWN
 from voxtide.view.top import draw_top
 
 
-def frame(index, kind="sound"):
+def frame(index, kind="sound", period_ns=10**9):
     state, points = street(), wall_points()
     if kind == "trail":
         state[14:18, 17:21, 2:6] = State.OCCUPIED
     if kind == "stray":
         points = np.vstack([points, np.tile((5.1, -2.1, 1), (100, 1))])
-    return labelled(state, [] if kind == "empty" else points, time_ns=10**18 + index * 10**8)
+    return labelled(state, [] if kind == "empty" else points, time_ns=10**18 + index * period_ns)
 
 
 def report_of(kinds, order=None, names=("drive", "", SCHEME.names), agreement=(0, 0)):
@@ -81,6 +82,15 @@ def test_only_the_shown_frames_are_kept():
     del labels
     gc.collect()
     assert sum(state() is not None for state in states) == SHOWN
+
+
+def test_of_two_bad_neighbours_only_the_worse_is_drawn():
+    report = QualityReport("", "", ())
+    for index, kind in enumerate(["stray", "trail", "sound", "stray"]):
+        labels = frame(index, kind, period_ns=10**9 // 2)
+        report.add(index, labels, quality_of(labels))
+    assert re.findall(r"<h3>Frame (\d+)", report.html()) == ["1", "3"]
+    assert [each["index"] for each in report.summary()["worst_frames"]] == [1, 0, 3, 2]
 
 
 def test_a_long_log_has_a_short_curve_that_keeps_its_spike():

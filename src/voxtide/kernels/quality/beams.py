@@ -47,8 +47,8 @@ def walk_beams(
     """Walk from each of the (N, 3) origins to its point, and up to `most` voxels past it.
 
     Returns each beam's depth error in voxels, up to `most`, and the voxels' `MET` and `PIERCED`.
-    The error is NaN where the labels claim nothing: no voxel stops the beam before its return, and
-    that lies in none that they observed. `cell_from_z` is the scale and offset for `top_m`.
+    The error is NaN unless the point lies in an observed voxel. `cell_from_z` is the scale and
+    offset for `top_m`.
     """
     errors, marks = np.empty(len(points)), np.zeros(state.shape, np.uint8)
     nx, ny, nz = state.shape
@@ -61,7 +61,7 @@ def walk_beams(
             d = (x - o[0]) / reach, (y - o[1]) / reach, (z - o[2]) / reach
             depth = _walk(o, d, reach, reach + most, state, top_m, cell_from_z, marks)
             inside = 0 <= x < nx and 0 <= y < ny and 0 <= z < nz
-            if depth <= reach or (inside and state[int(x), int(y), int(z)] != UNOBSERVED):
+            if inside and state[int(x), int(y), int(z)] != UNOBSERVED:
                 errors[i] = min(abs(depth - reach), most)
     return errors, marks
 
@@ -85,21 +85,25 @@ def _walk(
     sz, tz, gz = start_axis(o[2], d[2], z, 1.0)
     t, depth = 0.0, NEVER
     while t <= end:
-        leave = min(tx, ty, tz)
         if not ((0 <= x < nx) & (0 <= y < ny) & (0 <= z < nz)):
             if _gone(x, sx, nx) or _gone(y, sy, ny) or _gone(z, sz, nz):
                 break
         elif state[at(x), at(y), at(z)] == OCCUPIED:
             top = top_m[at(x), at(y), at(z)] * cell_from_z[0] + cell_from_z[1] + _SKIN
+            leave = min(tx, ty, tz)
             first, last = _under(top, o[2], d[2], t, leave)
             if first <= last:
                 if depth == NEVER:
                     depth, end = first, reach
                 through = last - first >= _CHORD and leave + _BEYOND <= reach
                 marks[at(x), at(y), at(z)] |= MET | PIERCED * through
-        along_x, along_y, along_z = next_axis(tx, ty, tz)
-        x, y, z, t = x + sx * along_x, y + sy * along_y, z + sz * along_z, leave
-        tx, ty, tz = tx + gx * along_x, ty + gy * along_y, tz + gz * along_z
+        along_x, along_y, _ = next_axis(tx, ty, tz)
+        if along_x:
+            x, t, tx = x + sx, tx, tx + gx
+        elif along_y:
+            y, t, ty = y + sy, ty, ty + gy
+        else:
+            z, t, tz = z + sz, tz, tz + gz
     return depth
 
 

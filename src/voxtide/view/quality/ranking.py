@@ -41,7 +41,7 @@ BY_NAME = {
         0,
         0.5,
         "Beams meet the labels {} from their returns, against {} over the log: "
-        "something is in the way that is not there, or the pose is off.",
+        "the poses disagree, often in height, or something stands in the way that is not there.",
     ),
     "false_free_percent": Measure(
         "False-free",

@@ -11,23 +11,29 @@ from voxtide.view.quality.page import page
 from voxtide.view.quality.ranking import badness, reasons
 
 RANKED, SHOWN = 10, 4
+_SECOND_NS = 10**9
 _IMAGES = "image_agreement_percent"
 
 
 class QualityReport:
-    """Takes frames in any order, from one thread. It keeps voxels for the worst few alone."""
+    """Takes frames in any order, from one thread. It keeps voxels for the few that it shows.
+
+    Those are the worst frame of each of the worst seconds, since neighbours look alike.
+    """
 
     def __init__(self, name: str, credit: str, class_names: Sequence[str]) -> None:
         self._name, self._credit, self._class_names = name, credit, tuple(class_names)
         self._frames: dict[int, tuple[int, dict[str, Mean]]] = {}
-        self._worst: list[tuple[tuple[float, int], Faults]] = []
+        self._shown: dict[int, tuple[float, int, Faults]] = {}  # by second: -badness and index
 
     def add(self, index: int, labelled: Labelled, quality: FrameQuality) -> None:
         """Take in the frame that has this place in the log."""
         self._frames[index] = labelled.occupancy.timestamp_ns, quality.means
-        if (score := badness(quality.means)) is not None:
-            self._worst.append(((-score, index), Faults.of(labelled.occupancy, quality)))
-            self._worst = sorted(self._worst, key=lambda each: each[0])[:SHOWN]
+        score, second = badness(quality.means), labelled.occupancy.timestamp_ns // _SECOND_NS
+        if score is None or (second in self._shown and self._shown[second][:2] < (-score, index)):
+            return
+        self._shown[second] = -score, index, Faults.of(labelled.occupancy, quality)
+        self._shown = dict(sorted(self._shown.items(), key=lambda item: item[1][:2])[:SHOWN])
 
     def summary(self) -> dict[str, Any]:
         """Return the whole log's measures, each frame's, and the worst frames, ready for JSON."""
@@ -53,7 +59,8 @@ class QualityReport:
 
     def html(self) -> str:
         """Return the report as one page, in ASCII, that fetches nothing."""
-        return page(self.summary(), [faults for _, faults in self._worst], self._class_names)
+        shown = {index: faults for _, index, faults in self._shown.values()}
+        return page(self.summary(), shown, self._class_names)
 
 
 def _values(means: dict[str, Mean]) -> dict[str, float | None]:
