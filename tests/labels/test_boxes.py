@@ -81,7 +81,9 @@ def test_wheels_go_with_the_car_but_a_kerb_and_a_slope_do_not():
     wheel = block((1, 1.5), (-0.97, -0.97), (0.07, 0.3))
     road = ROAD + np.outer(ROAD[:, 1] > 1.05, [0, 0, 0.15])
     tilt = make_pose(pitch_rad=0.04)
-    _, wheel, road = owners_of([body(), wheel + [0, 0, -0.04], transform(tilt, road)], [box()])
+    _, wheel, road = owners_of(
+        [body(), wheel - np.array([0, 0, 0.04]), transform(tilt, road)], [box()]
+    )
     assert (wheel == 1).mean() >= 0.75
     assert (road == STATIC).all()
 
