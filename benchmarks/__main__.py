@@ -13,6 +13,7 @@ NAMES = (
     "quality",
     "stored",
     "command",
+    "many",
     "memory",
     "poses",
     "exports",
