@@ -40,7 +40,7 @@ _KNOWN_CLASSES = {
     "vegetation": (70, 190, 90),
     "ground": FREE_ROAD_COLOUR,
     "static": (222, 206, 180),
-    "mover": (255, 112, 64),
+    "mover": (190, 255, 60),
 }
 
 
