@@ -15,6 +15,7 @@ NAMES = (
     "command",
     "many",
     "memory",
+    "label_command",
     "poses",
     "exports",
     "devkits",
