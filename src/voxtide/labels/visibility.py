@@ -13,7 +13,7 @@ from voxtide.kernels.visibility.outline import open_slopes
 from voxtide.kernels.visibility.sight import mark_seen
 from voxtide.labels.optics import Optics
 
-_FAN_GAP = 0.5  # voxels between neighbouring fans, at the grid's farthest corner
+_FAN_GAPS = (0.25, 0.5)  # fans are a pixel apart, but within these voxels at the farthest corner
 _FANS = (1440, 100_000)  # the fewest and most in a full turn
 _NARROWEST_PX = 0.05  # a chink far thinner than a pixel shows nothing
 
@@ -26,7 +26,8 @@ def camera_mask(occupancy: Occupancy, cameras: Iterable[tuple[Camera, Optics]]) 
     for camera, optics in cameras:
         turn, origin = placed_in_cells(occupancy, camera)
         farthest = math.hypot(*np.maximum(origin, shape - origin)[:2])
-        fans = int(np.clip(2 * math.pi * farthest / _FAN_GAP, *_FANS))
+        gap = np.clip(farthest / optics.focal_px, *_FAN_GAPS)
+        fans = int(np.clip(2 * math.pi * farthest / gap, *_FANS))
         slopes = open_slopes(optics.outline @ turn.T, turn @ optics.middle, fans)
         mark_seen(solid, seen, shape, origin, *slopes, _NARROWEST_PX / optics.focal_px)
     reached = np.unpackbits(seen.view(np.uint8), count=state.size, bitorder="little")
