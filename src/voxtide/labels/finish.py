@@ -39,26 +39,21 @@ def finish(
         owners, ground = np.pad(owners, more), np.pad(ground, more, constant_values=True)
         classes = np.pad(classes, more, constant_values=NO_CLASS)
     name_the_rest(classes, cells, owners, ground, grid, scheme)
-    semantics = _dense(grid, cells, classes, 0)
-    occupancy = replace(occupancy, semantics=semantics)
+    flow = flow_of(cells, owners, draft.motion.sightings, grid, frame.world_from_ego)
+    semantics, flow_mps = _dense(grid, cells, classes, 0), _dense(grid, cells, flow, np.nan)
+    instance = _dense(grid, cells, np.maximum(owners, 0), 0)
+    occupancy = replace(occupancy, semantics=semantics, flow_mps=flow_mps, instance=instance)
     if stages.images and len(gone := views.trim(occupancy, frame.cameras, scheme)):
-        state.ravel()[gone], top_m.ravel()[gone] = free.ravel()[gone], np.nan
-        semantics.ravel()[gone], kept = 0, state.ravel()[cells] == _OCCUPIED
-        cells, owners = cells[kept], owners[kept]
+        where = np.unravel_index(gone, grid.shape)
+        state[where], semantics[where], instance[where] = free[where], 0, 0
+        top_m[where] = flow_mps[where] = np.nan
     if not stages.occlusion:
         free[:] = State.FREE
         np.maximum(state, free, out=state)
     held_out, alone = state.copy(), drawn.cells[~drawn.witnessed]
     held_out.ravel()[alone] = free.ravel()[alone]
-    flow_mps = flow_of(cells, owners, draft.motion.sightings, grid, frame.world_from_ego)
-    occupancy = replace(
-        occupancy,
-        flow_mps=_dense(grid, cells, flow_mps, np.nan),
-        instance=_dense(grid, cells, np.maximum(owners, 0), 0),
-        recent=recent,
-        mask_lidar=state != 0,
-        mask_camera=views.mask(occupancy, frame.cameras) if frame.cameras else None,
-    )
+    mask_camera = views.mask(occupancy, frame.cameras) if frame.cameras else None
+    occupancy = replace(occupancy, recent=recent, mask_lidar=state != 0, mask_camera=mask_camera)
     return Labelled(occupancy, draft.motion, held_out)
 
 

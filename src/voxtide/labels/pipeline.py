@@ -30,6 +30,7 @@ def label_frames(
     stages: Stages = _ALL,
     threads: int | None = None,
     progress: Callable[[int, int], None] | None = None,
+    views: Views | None = None,
 ) -> Iterator[Labelled]:
     """Yield each frame's labels, on `grid` in its ego frame.
 
@@ -38,7 +39,7 @@ def label_frames(
     """
     grid.require_memory(copies=6 * _AHEAD)
     overlap = (lambda items: items) if threads == 1 else (lambda items: ahead(items, _AHEAD))
-    views, count = Views(), len(log)
+    views, count = views or Views(log.class_names), len(log)
     motions = overlap(_motions(log, stages, overlap))
     accumulator = Accumulator(grid, scheme, stages.densify)
 
