@@ -9,7 +9,7 @@ from voxtide.core.log import Log
 from voxtide.labels.accumulator import Accumulator, Draft
 from voxtide.labels.boxes import follow_boxes
 from voxtide.labels.cameras import Views
-from voxtide.labels.classes import ClassScheme
+from voxtide.labels.classes import NO_VOTE, ClassScheme
 from voxtide.labels.finish import finish
 from voxtide.labels.labelled import Labelled
 from voxtide.labels.stages import Stages
@@ -40,7 +40,7 @@ def label_frames(
     grid.require_memory(copies=6 * _AHEAD)
     overlap = (lambda items: items) if threads == 1 else (lambda items: ahead(items, _AHEAD))
     views, count = views or Views(log.class_names), len(log)
-    motions = overlap(_motions(log, stages, overlap))
+    motions = overlap(_motions(log, scheme, stages, overlap))
     accumulator = Accumulator(grid, scheme, stages.densify)
 
     def drafts() -> Iterator[tuple[Draft, U8]]:
@@ -59,10 +59,14 @@ def label_frames(
 
 
 def _motions(
-    log: Log, stages: Stages, overlap: Callable[[Iterator[Motion]], Iterator[Motion]]
+    log: Log,
+    scheme: ClassScheme,
+    stages: Stages,
+    overlap: Callable[[Iterator[Motion]], Iterator[Motion]],
 ) -> Iterator[Motion]:
     motions: Iterator[Motion] = (Motion.still(Scan.of(frame)) for frame in log)
-    motions = overlap(follow_boxes(motions) if stages.boxes else motions)
+    class_names = log.class_names if (scheme.of_log_class != NO_VOTE).any() else ()
+    motions = overlap(follow_boxes(motions, class_names) if stages.boxes else motions)
     return find_movers(motions) if stages.movers else motions
 
 

@@ -193,7 +193,7 @@ def test_class_ids_with_no_names_are_still_scored(tmp_path):
         ({"offset": lambda _: make_pose((0, 0, 0.3))}, "another pose"),
         ({"late_ns": 10**8}, "timestamp"),
         ({"grid": replace(SMALL, lower_m=(-4, -4, -2.6))}, "lies on"),
-        ({"names": ("street", "car")}, "the class 'street'"),
+        ({"names": ("strasse", "car")}, "the class 'strasse'"),
         ({"mount": (0, 0, 0)}, "another frame"),
     ],
 )

@@ -9,6 +9,7 @@ from voxtide.core.errors import VoxtideError
 from voxtide.core.grid import GridSpec
 from voxtide.formats import Entry, Labels
 from voxtide.formats.registry import OWN
+from voxtide.formats.remap import strangers
 from voxtide.jobs.score.poses_own import is_stated, stored_track
 from voxtide.jobs.score.track import Place, Track
 
@@ -35,7 +36,7 @@ def require_same_voxels(prediction: Labels, predicted: Entry, truth: Labels, tru
     if not (meta := prediction.metas.get(predicted.path.parent)):
         return
     known = [name.lower() for name in truth.benchmark.class_names]
-    strays = [name for name in meta.class_names if name.lower() not in known]
+    strays = strangers(meta.class_names, truth.benchmark)
     if truth.format == OWN and known and strays:
         raise VoxtideError(
             f"{predicted.path} has the class {strays[0]!r}, which {true.path} lacks. In meta.json, "

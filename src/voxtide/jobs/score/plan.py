@@ -13,6 +13,7 @@ from voxtide.core.occupancy import State
 from voxtide.core.scoring import Sample
 from voxtide.formats import Entry, Labels, open_labels
 from voxtide.formats.registry import OWN
+from voxtide.formats.remap import stand_ins
 from voxtide.jobs.score.agreement import pose_difference_m, require_same_voxels
 from voxtide.jobs.score.origins import nominal_mount_m, ray_origins_m, recorded_mount_m
 from voxtide.jobs.score.pairing import match, require_whole
@@ -122,6 +123,10 @@ def _check(plan: Plan, side: Side) -> Iterator[str]:
         require_same_voxels(side.labels, predicted[0], plan.truth, entries[0])
         if side.labels.format == OWN and (plan.poses.places or plan.truth.format == OWN):
             apart_m = max(apart_m, pose_difference_m(predicted, entries, plan.poses.places))
+    names, benchmark = side.labels.source.class_names, plan.truth.benchmark
+    if names and benchmark.class_names and (changes := stand_ins(names, benchmark)):
+        listed = ", ".join(f"{name} as {other or 'nothing'}" for name, other in changes.items())
+        yield f"The truth lacks some classes of {side.path}, which count so: {listed}."
     if apart_m:
         yield (
             f"The poses of {side.path} differ from the truth's by up to {apart_m:.2f} m, as drift "
