@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
@@ -105,3 +106,16 @@ def test_no_process_outlives_a_stopped_command(make_log, wait_for, tmp_path, num
     assert children and len(list(out.glob("*/frames/*.npz"))) < 1000
     if number == signal.SIGINT:
         assert (run.returncode, errors) == (130, "voxtide: interrupted.\n")
+
+
+def test_a_second_worker_waits_for_the_first_to_compile(
+    make_log, run_toy, wait_for, tmp_path, monkeypatch
+):
+    (tmp_path / "cache").mkdir()
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    with ThreadPoolExecutor(1) as pool:
+        run = pool.submit(run_toy, [make_log("stalled"), make_log("next")], workers=2)
+        wait_for((tmp_path / "stalled.calls").exists)
+        handed_out = [path.stem for path in (tmp_path / "out").glob("*/*.lease")]
+        (tmp_path / "wake").touch()
+    assert handed_out == ["stalled"] and len(run.result().done) == 2

@@ -85,12 +85,13 @@ def test_a_worker_presumed_dead_neither_blocks_nor_spoils_the_retry(
         pid = int(wait_for(lambda: calls.exists() and calls.read_text()))
         address = next(address for address in addresses if addresses[address] == pid)
         psutil.Process(pid).suspend()  # with the folder's lock in its hand
-        cluster.sync(  # what the scheduler does when heartbeats stop
-            cluster.scheduler.remove_worker, address=address, close=False, stimulus_id="test"
-        )
-        assert run.result(timeout=60).done
-    (tmp_path / "wake").touch()
-    psutil.Process(pid).resume()
+        try:
+            # What the scheduler does when a worker's heartbeats stop.
+            cluster.sync(cluster.scheduler.unregister, address=address, stimulus_id="test")
+            assert run.result(timeout=60).done
+        finally:
+            (tmp_path / "wake").touch()
+            psutil.Process(pid).resume()
     wait_for((tmp_path / f"stalled.{pid}.ended").exists)
     assert (tmp_path / "out/stalled/result").read_text() == calls.read_text().split()[1] != str(pid)
 

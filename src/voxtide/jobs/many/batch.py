@@ -45,9 +45,8 @@ def run_many(
         tell(f"note: {note}")
     with ExitStack() as stack:
         cluster = _connect(spread.scheduler, stack) if spread.scheduler else None
-        beside_others = overwrite or job.shares_folder
-        ledger = stack.enter_context(open_ledger(Path(out).resolve(), beside_others=beside_others))
-        tasks, recipe = _tasks(found, job, ledger), _recipe(found, job)
+        ledger = stack.enter_context(open_ledger(Path(out).resolve(), beside_others=overwrite))
+        tasks, recipe = _tasks(found, ledger), _recipe(found, job)
         outcomes = dict(_skipped(tasks, ledger, recipe))
         progress(len(outcomes), len(tasks))
         if waiting := [task for task in tasks if task.name not in outcomes]:
@@ -74,9 +73,9 @@ def _connect(address: str, stack: ExitStack) -> Workers:
     return stack.enter_context(closing(ClusterWorkers(address)))
 
 
-def _tasks(found: Found, job: Job, ledger: Ledger) -> list[Task]:
+def _tasks(found: Found, ledger: Ledger) -> list[Task]:
     return [
-        Task(source, name, ledger.out if job.shares_folder else ledger.out / name, found.read)
+        Task(source, name, ledger.out / name, found.read)
         for source, name in zip(found.sources, ledger.names(found.sources), strict=True)
     ]
 

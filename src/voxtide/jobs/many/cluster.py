@@ -1,5 +1,6 @@
 """The workers of a Dask cluster that the user started."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -16,9 +17,11 @@ from voxtide.jobs.many.workers import WorkerLost
 
 with needs_extra("cluster", "--scheduler"):
     from distributed import Client, KilledWorker
+    from distributed.comm import resolve_address
 
 _CONNECT_S = 4
 _CENSUS_S = 0.25
+_CLIENT_LOG = logging.getLogger("distributed.client")
 
 
 class ClusterWorkers:
@@ -32,7 +35,9 @@ class ClusterWorkers:
         self._threads: dict[str, int] = {}
         self._counted_s = -_CENSUS_S
         with self._talking():
+            resolve_address(address)  # a client is slow to give up on a malformed one
             self._client = Client(address, timeout=_CONNECT_S, set_as_default=False)
+        _CLIENT_LOG.addFilter(_is_no_error)
 
     def threads(self) -> dict[str, int]:
         if time.monotonic() - self._counted_s >= _CENSUS_S:
@@ -56,6 +61,7 @@ class ClusterWorkers:
             answer: Report | str = future.result(timeout=_CONNECT_S if future.done() else 0)
         except (KilledWorker, CancelledError, TimeoutError):
             self._counted_s = -_CENSUS_S
+            self.threads()  # raises if it is the scheduler that was lost
             raise WorkerLost from None
         finally:
             future.release()
@@ -65,6 +71,7 @@ class ClusterWorkers:
 
     def close(self) -> None:
         self._client.close()
+        _CLIENT_LOG.removeFilter(_is_no_error)
 
     @contextmanager
     def _talking(self) -> Iterator[None]:
@@ -75,6 +82,11 @@ class ClusterWorkers:
                 f"No Dask scheduler answers at {self._address} ({error}). Check the address, or "
                 "leave --scheduler out to use this machine's cores."
             ) from None
+
+
+def _is_no_error(record: logging.LogRecord) -> bool:
+    """A lost scheduler gets a message of ours in place of the client's tracebacks."""
+    return record.levelno < logging.ERROR
 
 
 def _envelope(attempt: Attempt) -> Callable[[], Report | str]:

@@ -3,9 +3,13 @@
 import gc
 import os
 import signal
+import sys
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
+from multiprocessing import resource_tracker
 from typing import TYPE_CHECKING
 
 from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
@@ -35,10 +39,10 @@ class LocalWorkers:
 
     def start(self, worker: str, attempt: "Attempt") -> None:
         try:
-            self._futures[worker] = self._pool(worker).submit(attempt.run)
+            self._submit(worker, attempt)
         except BrokenProcessPool:  # it died while it was idle
             self._stop(worker)
-            self._futures[worker] = self._pool(worker).submit(attempt.run)
+            self._submit(worker, attempt)
 
     def poll(self, worker: str) -> "Report | None":
         future = self._futures[worker]
@@ -52,7 +56,12 @@ class LocalWorkers:
         for worker in list(self._pools):
             self._stop(worker)
 
-    def _pool(self, worker: str) -> ProcessPoolExecutor:
+    def _submit(self, worker: str, attempt: "Attempt") -> None:
+        self._open(worker)  # first, as this starts loky's tracker, which clears the mask
+        with _ctrl_c_held_back():
+            self._futures[worker] = self._pools[worker].submit(attempt.run)
+
+    def _open(self, worker: str) -> None:
         if worker not in self._pools:
             threads = str(self._threads[worker])
             limits = dict.fromkeys(("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"), threads)
@@ -62,7 +71,6 @@ class LocalWorkers:
                 initargs=(os.getpid(),),
                 env={**limits, "OPENBLAS_NUM_THREADS": "1"},
             )
-        return self._pools[worker]
 
     def _stop(self, worker: str) -> None:
         self._pools.pop(worker).shutdown(kill_workers=True)
@@ -77,6 +85,20 @@ def share_cores(
     fitting = max(1, min(cores // (threads or 1), int(machine_bytes() / _WORKER_BYTES)))
     count = min(workers or fitting, log_count)
     return count, threads or max(1, cores // count)
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """A process that is started meanwhile inherits this, and so is deaf while Python boots."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it would clear the mask
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _settle_in(parent: int) -> None:

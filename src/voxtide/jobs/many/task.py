@@ -20,6 +20,7 @@ class Task:
     name: str
     """Safe as a file's name, the same in every run into the folder, and no other log's."""
     out: Path
+    """The log's own folder. A job that also writes elsewhere should hold this one meanwhile."""
     options: ReadOptions
     threads: int = 1
     progress: Progress = no_progress
@@ -62,8 +63,6 @@ class Job:
     """Sent to the workers. It must be able to complete what a killed call left."""
     settings: Mapping[str, Any]
     """All that decides the result beside the log and how it is read. Compared by `repr`."""
-    shares_folder: bool = False
-    """Each `Task.out` is the output folder itself, and not a folder of the log's name in it."""
 
 
 @dataclass(frozen=True)
