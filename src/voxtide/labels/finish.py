@@ -7,11 +7,12 @@ import numpy as np
 from voxtide.core.arrays import I64, U8, Array
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy, State
+from voxtide.ground.terrain import survey
 from voxtide.kernels.labels.points import NO_CLASS
 from voxtide.labels.accumulator import Draft
 from voxtide.labels.cameras import Views
 from voxtide.labels.classes import ClassScheme
-from voxtide.labels.free_space import free_now
+from voxtide.labels.free_space import free_now, keep_off_surfaces
 from voxtide.labels.labelled import Labelled
 from voxtide.labels.stages import Stages
 from voxtide.labels.surface import ground_holes, on_ground
@@ -31,7 +32,8 @@ def finish(
     state, top_m = free.copy(), _dense(grid, cells, drawn.top_m, np.nan)
     state.ravel()[cells] = _OCCUPIED
     occupancy = Occupancy(grid, state, frame.world_from_ego, frame.timestamp_ns, top_m=top_m)
-    ground = on_ground(occupancy, drawn.top_m) & (owners == 0)
+    terrain = survey(occupancy)
+    ground = on_ground(terrain, grid, drawn.top_m) & (owners == 0)
     if stages.ground:
         holes, heights_m = ground_holes(occupancy, cells[ground], drawn.top_m[ground])
         state.ravel()[holes], top_m.ravel()[holes] = _OCCUPIED, heights_m
@@ -47,11 +49,13 @@ def finish(
         where = np.unravel_index(gone, grid.shape)
         state[where], semantics[where], instance[where] = free[where], 0, 0
         top_m[where] = flow_mps[where] = np.nan
-    if not stages.occlusion:
-        free[:] = State.FREE
-        np.maximum(state, free, out=state)
     held_out, alone = state.copy(), drawn.cells[~drawn.witnessed]
     held_out.ravel()[alone] = free.ravel()[alone]
+    for states in (state, held_out):
+        if stages.occlusion:
+            keep_off_surfaces(states, cells, terrain, grid)
+        else:
+            np.maximum(states, State.FREE.value, out=states)
     mask_camera = views.mask(occupancy, frame.cameras) if frame.cameras else None
     occupancy = replace(occupancy, recent=recent, mask_lidar=state != 0, mask_camera=mask_camera)
     return Labelled(occupancy, draft.motion, held_out)

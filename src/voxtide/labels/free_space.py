@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from voxtide.core.arrays import U8
+from voxtide.core.arrays import I64, U8
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import State
 from voxtide.core.poses import invert, make_pose, transform
-from voxtide.kernels.labels.drawing import clear_box, clear_shadows
+from voxtide.ground.terrain import Terrain
+from voxtide.kernels.labels.drawing import clear_box, clear_rim, clear_shadows
 from voxtide.labels.accumulator import Draft
 from voxtide.labels.hulls import bounds, moves, world_from_unit
 from voxtide.labels.point_set import groups
@@ -14,6 +15,7 @@ from voxtide.tracking.motion import PASSING, STATIC
 
 _CAR_M, _LONGEST_M, _PASSING_M = 5.0, 10.0, 1.0
 _TOO_SMALL = 0.08  # of its size, on each side, by which a box may miss its mover
+_ROUGH_M = 0.1
 _DEPTH = 3.0  # how much deeper than wide a mover may be
 
 
@@ -44,3 +46,9 @@ def free_now(draft: Draft, recent: U8, grid: GridSpec) -> U8:
     x, y, _ = transform(cell_from_world @ make_pose(scan.centre_m), sensor)[0].tolist()
     clear_shadows(free, cells, lengths, x, y)
     return free
+
+
+def keep_off_surfaces(state: U8, cells: I64, terrain: Terrain, grid: GridSpec) -> None:
+    """Take free space back from beside those `cells` that are occupied, and from unseen road."""
+    road = (terrain.road_z_m + _ROUGH_M - grid.lower_m[2]) / grid.voxel_size_m * terrain.road.found
+    clear_rim(state, cells[state.ravel()[cells] == State.OCCUPIED.value], road.astype(np.float32))

@@ -3,8 +3,9 @@
 import numpy as np
 
 from voxtide.core.arrays import F32, I64, Bool
+from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy
-from voxtide.ground.terrain import survey
+from voxtide.ground.terrain import Terrain
 from voxtide.kernels.labels.filling import bridge_ground
 
 _WIDEST_HOLE_M = 2.4  # between far rings, or under a car
@@ -12,9 +13,8 @@ _SLOPE, _KERB_M = 0.05, 0.1
 _AT_FACE_M = 0.05
 
 
-def on_ground(occupancy: Occupancy, top_m: F32) -> Bool:
+def on_ground(terrain: Terrain, grid: GridSpec, top_m: F32) -> Bool:
     """Return which occupied cells, in order and with these tops, hold nothing but the ground."""
-    terrain, grid = survey(occupancy), occupancy.grid
     ground = terrain.is_road()
     stacked = np.flatnonzero((np.diff(terrain.cells) == 1) & (np.diff(terrain.columns) == 0))
     face_m = grid.lower_m[2] + terrain.cells[stacked + 1] % grid.shape[2] * grid.voxel_size_m

@@ -7,6 +7,7 @@ fields named below and then one count of votes for each class. Row 0's `CELL` co
 import numpy as np
 
 from voxtide.core.arrays import F32, I64, U8, Array
+from voxtide.core.occupancy import State
 from voxtide.kernels.bits import at
 from voxtide.kernels.jit import f32, i32, inline, kernel, routine
 from voxtide.kernels.labels.points import FIRST, LAST, LIMITED, NO_CLASS, SINCE, UNTIL, moved
@@ -17,6 +18,7 @@ TOP_STEPS = 4096
 WITNESSED, TRANSIENT = 1, 2
 """Another frame's return is in it. It holds something that is not there in every frame."""
 _BATCH = 512
+_OCCUPIED = int(State.OCCUPIED)
 
 
 @inline
@@ -112,3 +114,24 @@ def clear_shadows(free: U8, cells: I64, lengths: F32, x: float, y: float) -> Non
                 u, v = u + du, v + dv
                 if 0 <= u < free.shape[0] and 0 <= v < free.shape[1]:
                     free[int(u), int(v), cells[n, 2]] = 0
+
+
+@routine
+def clear_rim(state: U8, cells: I64, road: F32) -> None:
+    """Turn to unobserved the free cells that a surface may reach though no return shows it.
+
+    They lie beside the occupied (flat) `cells`, or no higher than the (X, Y) `road`, in cells,
+    with nothing seen under them: beams skim the ground there.
+    """
+    nx, ny, nz = state.shape
+    for cell in cells:
+        i, j, k = cell // (ny * nz), cell // nz % ny, cell % nz
+        for u, v in ((i - 1, j), (i + 1, j), (i, j - 1), (i, j + 1)):
+            if 0 <= u < nx and 0 <= v < ny:
+                state[u, v, k] &= _OCCUPIED
+    for i in range(nx):
+        for j in range(ny):
+            for k in range(min(int(np.ceil(road[i, j])), nz)):
+                if state[i, j, k] == _OCCUPIED:
+                    break
+                state[i, j, k] = 0
