@@ -21,9 +21,10 @@ class Evidence:
         """Each side's scans come nearest first."""
         self.sight, points = sight, sight.cells.points
         self.nearest = [side[0] for side in (before, after) if side]
-        self.exposed, self.vanished, held = np.zeros((3, len(points)), np.bool_)
+        self.exposed, self.vanished, held, met = np.zeros((4, len(points)), np.bool_)
         """Beams passed through the cell's place; or they did that, or went that way for good."""
         self._asked: list[tuple[Sight, float]] = []
+        passes = np.zeros(len(points), np.uint8)
         sides = [_witnesses(sight, side) for side in (before, after) if side]
         longest_s = max((abs(side[0].time_s - sight.time_s) for side in sides), default=0.0)
         self.farthest = [
@@ -39,11 +40,15 @@ class Evidence:
                 self.exposed |= (verdicts == PASSED) & ~back
                 self.vanished |= (verdicts == VOID) & ~back
                 back |= verdicts == HELD
+                passes += verdicts == PASSED
+                met |= back
                 held |= back & far
                 self._asked.append((other, blur_m))
         flagged = sight.cell_of[sight.flagged]
         self.exposed[flagged[flagged >= 0]] = True
         self.vanished |= self.exposed
+        self.fleeting = (passes >= 3) & ~met
+        """Several scans saw the place empty, and none saw anything there."""
         self.loose = self.exposed | ~held
         """Nothing shows that the cell stays in its place."""
         self.clusters, self.parts = connect(sight.cells, self.loose)

@@ -8,11 +8,11 @@ from voxtide.core.arrays import F64, I64, Bool
 from voxtide.kernels.tracking.registration import BIN_M, refine, vote_shifts
 from voxtide.tracking.evidence import Evidence
 from voxtide.tracking.suspects import fits_a_mover
-from voxtide.tracking.track import Fix, Track, moved, to_object
+from voxtide.tracking.track import STANDING_MPS, Fix, Track, moved, to_object
 
 _JOLT_M, _SWERVE_MPS2 = 0.3, 6.0
 _MARGIN_M, _GROWTH_M = 0.3, 1.0
-_DRIVING_MPS, _CAR_M = 2.5, 4.5
+_DRIVING_MPS, _CAR_M, _LORRY_M, _GAP_M = 2.5, 4.5, 18.0, 3.0
 _LEAST_FIT = 0.3
 _TURNS_FROM_M = 2.0  # anything shorter shows no heading
 
@@ -42,7 +42,7 @@ def follow(track: Track, evidence: Evidence) -> bool:
     cells = _claim(evidence, inside, pose, half_m)
     if len(cells) < 2:
         return False
-    if math.hypot(*rates[:2]) > _DRIVING_MPS:
+    if math.hypot(*rates[:2]) > (STANDING_MPS if half_m[1] > 0.7 else _DRIVING_MPS):
         cells = np.union1d(cells, _strays(evidence, pose, half_m, bounds_m[1, 2] + 0.5))
     fix = Fix.of(sight, moved(pose, -middle_m), cells, evidence.is_suspect(cells))
     track.fixes[sight.time_s], sight.owners[cells] = fix, track.number
@@ -88,14 +88,23 @@ def _claim(evidence: Evidence, inside: I64, pose: F64, half_m: F64) -> I64:
 
 
 def _strays(evidence: Evidence, pose: F64, half_m: F64, top_m: float) -> I64:
-    """Return the loose scraps in line with a vehicle: a roof or a side that beams only graze."""
-    length_m = max(_GROWTH_M, _CAR_M - 2 * half_m[0] if half_m[1] > 0.5 else 0.0)
-    half_m = half_m + np.array([length_m, _MARGIN_M])
-    near = evidence.sight.around(pose, math.hypot(*half_m))
-    near = near[_within(to_object(pose, evidence.sight.places(near)), half_m, top_m)]
-    near = near[evidence.loose[near]]
-    clusters = evidence.clusters[near]
-    return near[np.bincount(clusters)[clusters] == evidence.sizes[clusters]]
+    """Return the scraps in line with a vehicle: a roof, or a side that beams only graze.
+
+    A side slides along itself, so its scraps need not be loose.
+    """
+    wide = half_m[1] > 0.55
+    longest_m = _LORRY_M if half_m[1] > 1 and top_m > 3 else _CAR_M if wide else 0.0
+    lane_m = half_m + np.array([max(_GROWTH_M, longest_m - 2 * half_m[0]), _MARGIN_M])
+    near = evidence.sight.around(pose, math.hypot(*lane_m))
+    shape = to_object(pose, evidence.sight.places(near))
+    flank = wide & (np.abs(shape[:, 1]) > half_m[1] - 0.5)
+    close = np.abs(shape[:, 0]) < half_m[0] + _GAP_M
+    keep = _within(shape, lane_m, top_m) & (evidence.loose[near] & close | flank)
+    clusters = evidence.clusters[near[keep]]
+    keep[keep] = np.bincount(clusters)[clusters] == evidence.sizes[clusters]
+    beyond_m = np.abs(shape[keep, 0]) - half_m[0]
+    chain_m = np.sort(np.append(beyond_m, (0.0, np.inf)))
+    return near[keep][beyond_m <= chain_m[np.argmax(np.diff(chain_m) > _GAP_M)]]
 
 
 def _continues(evidence: Evidence, cells: I64, pose: F64, half_m: F64) -> bool:

@@ -10,12 +10,13 @@ import numpy as np
 from voxtide.core.arrays import F64, I64
 from voxtide.core.errors import VoxtideError
 from voxtide.core.poses import invert, transform
+from voxtide.tracking.airborne import mark_clouds, mark_specks
 from voxtide.tracking.evidence import SPANS_S, Evidence
 from voxtide.tracking.following import follow
-from voxtide.tracking.motion import AIRBORNE, PASSING, STATIC, Motion
+from voxtide.tracking.motion import PASSING, STATIC, Motion
 from voxtide.tracking.sight import Sight
-from voxtide.tracking.suspects import find_velocity, fits_a_mover, is_cloud, stands_on_ground
-from voxtide.tracking.track import STANDING_MPS, Fix, Track, to_object
+from voxtide.tracking.suspects import find_velocity, fits_a_mover, heading_rad, stands_on_ground
+from voxtide.tracking.track import STANDING_MPS, Fix, Track, is_fence, to_object
 
 LOOK_AHEAD_S = 2.0
 _LEAST_STEP_S = 0.02  # scans that share a time must still leave the queue
@@ -76,7 +77,7 @@ class MoverFinder:
         while len(self._past) > 1 and sight.time_s - self._past[-1].time_s > SPANS_S[-1] + _SLACK_S:
             self._past.pop()
         evidence = Evidence(sight, self._past, self._waiting)
-        self._mark_clouds(evidence)
+        mark_clouds(evidence)
         for track in self._tracks:
             last_s = max(track.fixes)
             fresh = sight.time_s - last_s < _LOST_S or last_s == self._past[0].time_s
@@ -89,13 +90,6 @@ class MoverFinder:
         self._past.appendleft(sight)
         self._judged.append(evidence)
 
-    def _mark_clouds(self, evidence: Evidence) -> None:
-        vanished = np.flatnonzero(evidence.vanished)
-        for groups in (evidence.clusters, evidence.parts):
-            for cells in evidence.suspects(groups, vanished, _SURE_SHARE):
-                if is_cloud(evidence.sight, cells):
-                    evidence.sight.owners[cells] = AIRBORNE
-
     def _start(self, evidence: Evidence, cells: I64) -> None:
         """Make a suspect a track, or part of the mover that it is beside, if it does move."""
         sight = evidence.sight
@@ -107,7 +101,7 @@ class MoverFinder:
         places = sight.places(cells)
         if any(_join(track, sight, cells, velocity_mps) for track in self._tracks):
             return
-        pose = np.append(places.mean(axis=0)[:2], math.atan2(*velocity_mps[::-1]))
+        pose = np.append(places.mean(axis=0)[:2], heading_rad(places, velocity_mps))
         fix = Fix.of(sight, pose, cells, exposed=True)
         if not fits_a_mover(fix.shape):
             return
@@ -132,8 +126,9 @@ class MoverFinder:
         for cells in evidence.suspects(
             evidence.parts, np.flatnonzero(evidence.exposed), _SURE_SHARE
         ):
-            if stands_on_ground(sight.places(cells)):
+            if stands_on_ground(places := sight.places(cells)) and not is_fence(places):
                 sight.owners[cells] = PASSING
+        mark_specks(evidence)
         self._forget(time_s - 1.5)
         owners = motion.owners + sight.by_point(sight.owners)
         owners[sight.flagged & ((owners == STATIC) | (sight.cell_of >= 0) & (owners < 0))] = PASSING

@@ -68,16 +68,14 @@ class Sight:
         look_for(self.cells, points, shift, blur_m, asked, verdicts)
         return verdicts
 
-    def smooth_share(self, cells: I64) -> float:
-        """Return the share of the cells' returns that lie on a surface with the beam beside them."""
-        chosen = np.zeros(len(self.owners), np.bool_)
-        chosen[cells] = True
-        mine, points = self.by_point(chosen), self.motion.scan.points
-        smooth = sum(
-            count_smooth(view, np.ascontiguousarray(points[:, run][:, mine[run]]))
-            for run, view in self._sweeps
-        )
-        return smooth / int(np.count_nonzero(mine))
+    def count_smooth(self, asked: Bool) -> F64:
+        """Return (M, 2) how many returns of each asked cell lie on a surface, and how many in all."""
+        counts, points = np.zeros((len(asked), 2)), self.motion.scan.points
+        for run, view in self._sweeps:
+            count_smooth(
+                view, np.ascontiguousarray(points[:, run]), self.cell_of[run], asked, counts
+            )
+        return counts
 
     def by_point(self, by_cell: Array) -> Array:
         """Return each return's cell's value, or zero."""

@@ -1,4 +1,4 @@
-"""Decide what a cluster that was not always there is: a solid that moves, or dust."""
+"""Decide whether a cluster that was not always there is a solid that moves, and how fast."""
 
 import math
 
@@ -9,14 +9,13 @@ from voxtide.kernels.tracking.clearance import HELD, look_for
 from voxtide.kernels.tracking.registration import BIN_M, refine, vote_shifts
 from voxtide.tracking.evidence import Evidence
 from voxtide.tracking.sight import Sight
-from voxtide.tracking.track import STANDING_MPS
+from voxtide.tracking.track import STANDING_MPS, is_fence
 
 _LARGEST_M = (26.0, 4.0, 4.6)
 _FASTEST_MPS, _WALKING_MPS, _FARTHEST_STEP_M = 40.0, 2.0, 10.0
 _STEADY_S = 0.35  # for this long a brisk mover keeps its velocity
 _BRISK_SHARE = 0.07
 _LEAST_FIT = 0.45
-_CLOUD_CELLS, _CLOUD_THICKNESS_M, _CLOUD_RANGE_M, _CLOUD_SMOOTH_SHARE = 20, 0.2, 45.0, 0.35
 
 
 def fits_a_mover(shape: F64) -> bool:
@@ -34,15 +33,12 @@ def stands_on_ground(places: F64) -> bool:
     return bool(low_m < 1.4 and high_m > 0.45 and high_m - low_m > 0.2) and _is_low(places)
 
 
-def is_cloud(sight: Sight, cells: I64) -> bool:
-    """Return whether cells fill a volume, in which neighbouring beams end at unrelated depths."""
-    points = sight.cells.points[cells, :3]
-    return (
-        len(cells) >= _CLOUD_CELLS
-        and math.hypot(*points[0, :2]) < _CLOUD_RANGE_M
-        and np.linalg.eigvalsh(np.cov(points.T))[0] > _CLOUD_THICKNESS_M**2
-        and sight.smooth_share(cells) < _CLOUD_SMOOTH_SHARE
-    )
+def heading_rad(places: F64, velocity_mps: F64) -> float:
+    """Return the way that (K, 3) places go, squared up to a vehicle's sides."""
+    angles = math.atan2(*velocity_mps[::-1]) + np.radians(np.arange(-15, 16))
+    xy, cos, sin = places[:, :2] - places[0, :2], np.cos(angles), np.sin(angles)
+    areas = np.ptp(xy @ np.array([cos, sin]), axis=0) * np.ptp(xy @ np.array([-sin, cos]), axis=0)
+    return float(angles[areas.argmin() if np.ptp(xy, axis=0).max() > 1.3 else len(angles) // 2])
 
 
 def find_velocity(evidence: Evidence, cells: I64) -> F64 | None:
@@ -60,6 +56,8 @@ def find_velocity(evidence: Evidence, cells: I64) -> F64 | None:
     if not brisk:  # what creeps shows its way only over a long time
         velocity_mps = _match(evidence, places, evidence.farthest, 1.25 * _WALKING_MPS)
     if velocity_mps is None or math.hypot(*velocity_mps) < STANDING_MPS:
+        return None
+    if is_fence(places, velocity_mps):
         return None
     refuted = evidence.refuted_share(cells, velocity_mps, _STEADY_S if brisk else 2 * _STEADY_S)
     return velocity_mps if refuted < 0.35 * exposed else None

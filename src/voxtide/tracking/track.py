@@ -29,6 +29,17 @@ def moved(pose: F64, step_m: F64, turn_rad: float = 0.0) -> F64:
     return pose + np.array([cos * x - sin * y, sin * x + cos * y, turn_rad])
 
 
+def is_fence(places: F64, way: F64 | None = None) -> bool:
+    """Return whether (K, 3) places are a low sheet, and lie along a (2,) way if one is given.
+
+    Beams slip through a fence's gaps as the ego moves, so pieces of it seem to slide along it.
+    """
+    spread = places[:, :2] - places[:, :2].mean(axis=0)
+    (across, along), axes = np.linalg.eigh(spread.T @ spread / len(places))
+    lengthwise = way is None or abs(axes[:, 1] @ way) > abs(axes[:, 0] @ way)
+    return bool(lengthwise and across < 0.04**2 and along > 0.2**2 and np.ptp(places[:, 2]) < 2.2)
+
+
 @dataclass(frozen=True, eq=False)
 class Fix:
     """A track's cells in one scan."""
@@ -95,9 +106,13 @@ class Track:
         fixes = [self.fixes[time_s] for time_s in sorted(self.fixes)]
         if sum(fix.exposed for fix in fixes) < least_fixes or len(fixes) < 2:
             return False
-        path = np.array([fix.pose[:2] for fix in fixes])
+        path = np.array([fix.pose[:2] for fix in (*fixes[: -1 : 1 + len(fixes) // 5], fixes[-1])])
         net_m, whole_m = math.dist(path[0], path[-1]), np.hypot(*np.diff(path, axis=0).T).sum()
-        return bool(net_m > max(0.6 * whole_m, min(0.7, 0.1 * len(fixes))))
+        if net_m <= max(0.75 * whole_m, min(0.35, 0.1 * len(fixes))):
+            return False
+        way, guess = path[-1] - path[0], self._first_rates[:2]
+        traces = np.concatenate([to_object(np.array([0, 0, -f.pose[2]]), f.shape) for f in fixes])
+        return bool(way @ guess > 0.5 * net_m * math.hypot(*guess)) and not is_fence(traces, way)
 
     def sighting(self, time_s: float) -> Sighting:
         """Return it as it is at a time."""

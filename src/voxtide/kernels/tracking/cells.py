@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxtide.core.arrays import F32, I64, Array, Bool
+from voxtide.core.arrays import F32, F64, I64, Array, Bool
 from voxtide.kernels.bits import at, count_ones
 from voxtide.kernels.jit import f32, i32, inline, kernel, routine
 
@@ -140,3 +140,19 @@ def connect(cells: Cells, loose: Bool) -> tuple[Array, Array]:
     for i in range(len(points)):
         whole[i], part[i] = whole[whole[i]], part[part[i]]
     return whole, part
+
+
+@kernel
+def sum_around(points: F32, values: F64, reach: float) -> F64:
+    """Return the sums of (K, C) values within `reach` of each of some cells, given in order."""
+    sums = values.copy()
+    for i in range(len(points)):
+        for j in range(i + 1, len(points)):
+            dx, dy = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1]
+            if dx > reach + _COLUMN_M:
+                break
+            if dx * dx + dy * dy + (points[j, 2] - points[i, 2]) ** 2 < reach * reach:
+                for c in range(values.shape[1]):
+                    sums[i, c] += values[j, c]
+                    sums[j, c] += values[i, c]
+    return sums

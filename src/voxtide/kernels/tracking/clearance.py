@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxtide.core.arrays import F32, U8, Bool
+from voxtide.core.arrays import F32, F64, U8, Array, Bool
 from voxtide.kernels.bits import at
 from voxtide.kernels.depth_image import project
 from voxtide.kernels.jit import f32, i32, inline, kernel, routine
@@ -16,7 +16,7 @@ it ended well behind it; or it too has a return there."""
 
 _WIDTH = 1448  # a turn in quarters of a degree, and a rim
 _RING_GAP = 10  # rows from one ring to the next, at most
-_NONE = 1e6
+_NONE, _SMOOTH_M = 1e6, 0.05
 _BEHIND_M, _VOID_RANGE_M = 0.25, 40.0
 _BLUR_PER_M = 0.004  # what an error of a quarter of a degree adds to a pose's
 
@@ -121,14 +121,26 @@ def measure_gaps(cells: Cells, points: F32, shift: F32, reach: float) -> F32:
 
 
 @routine
-def count_smooth(view: Clearance, points: F32) -> int:
-    """Return how many of a sweep's own (3, K) returns have a beam beside them at their depth."""
-    count, depths = 0, view.depths
-    for i in range(points.shape[1]):
+def count_smooth(view: Clearance, points: F32, cell_of: Array, asked: Bool, counts: F64) -> None:
+    """Count, by cell, a sweep's own returns that have a beam beside them at their depth, and all."""
+    depths = view.depths
+    for i in range(len(cell_of)):
+        if cell_of[i] < 0 or not asked[cell_of[i]]:
+            continue
         row, column, depth = _look(view.sensor_from_scan, points[0, i], points[1, i], points[2, i])
-        row, found = min(max(row - view.top, 0), len(depths) - 1), False
-        for line in range(max(row - 1, 0), min(row + 2, len(depths))):
-            for other in range(column - 2, column + 3):
-                found |= other != column and abs(depths[line, other] - depth) < 0.05
-        count += found
-    return count
+        row = min(max(row - view.top, 0), len(depths) - 1)
+        found = False
+        for along in (-1, 1):
+            beside = depths[row, column + along]
+            beside = beside if beside < _NONE else depths[row, column + 2 * along]
+            found |= abs(beside - depth) < _SMOOTH_M
+        for step in (-1, 1):  # a side that beams graze is smooth only from ring to ring
+            for line in range(row + step, row + step * _RING_GAP, step):
+                if not 0 <= line < len(depths):
+                    break
+                a, b, c = depths[line, column - 1], depths[line, column], depths[line, column + 1]
+                found |= min(abs(a - depth), abs(b - depth), abs(c - depth)) < _SMOOTH_M
+                if min(a, b, c) < _NONE:
+                    break
+        counts[cell_of[i], 0] += found
+        counts[cell_of[i], 1] += 1

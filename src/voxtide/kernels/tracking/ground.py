@@ -84,16 +84,21 @@ def measure_heights(points: F32) -> F32:
     for i in range(len(patches)):
         lowest[at(patches[i])] = min(lowest[at(patches[i])], points[2, i])
     sound = _without_pits(lowest)
-    bound, ground = sound.copy(), lowest.copy()
-    _spread(bound, ground, _RISE_M, _SHADOW_M)
+    steep, gentle = sound.copy(), sound.copy()
+    _spread(steep, sound.copy(), _RISE_M, _SHADOW_M)
+    _spread(gentle, sound.copy(), _RISE_M / 3, _SHADOW_M / 3)
     flat = sound < np.inf
     for i in range(len(patches)):
         if _FLAT_M < points[2, i] - lowest[at(patches[i])] < 2:
             flat[at(patches[i])] = False
-    is_ground = flat & (sound <= bound + _ROUGH_M)
+    for patch in np.flatnonzero((sound < np.inf) & ~flat):  # a bonnet is beside a windscreen
+        for row in range(patch - 3 * _SIDE, patch + 4 * _SIDE, _SIDE):
+            for other in range(row - 3, row + 4):
+                steep[at(other)] = gentle[at(other)]
+    is_ground = flat & (sound <= steep + _ROUGH_M)
     _grow(is_ground, flat, lowest)
     away = np.where(is_ground, f32(0), f32(np.inf))
-    ground[:] = lowest
+    ground = lowest.copy()
     _spread(away, ground, 1.0, np.inf)
     heights = np.empty(len(patches), np.float32)
     for i in range(len(patches)):

@@ -1,0 +1,83 @@
+"""Tell dust, spray and rain from solid things."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from voxtide.core.arrays import F32, F64, I64, Bool
+from voxtide.kernels.tracking.cells import sum_around
+from voxtide.tracking.evidence import Evidence
+from voxtide.tracking.motion import AIRBORNE, PASSING
+
+_CLOUD_CELLS, _CLOUD_THICKNESS_M, _CLOUD_RANGE_M = 12, 0.2, 40.0
+_GONE_SHARE, _CLOUD_SMOOTH_SHARE, _SOLID_SHARE = 0.6, 0.2, 0.6
+_AROUND_M, _FRINGE_M, _HAZE_M = 0.35, 1.0, 2.0
+_WISP_CELLS = 20
+_DROP_RANGE_M, _RAIN_DROPS = 20.0, 30
+
+
+def mark_clouds(evidence: Evidence) -> None:
+    """Mark what is gone at other times, fills a volume, and stops each beam at its own depth."""
+    sight, gone = evidence.sight, evidence.vanished & evidence.loose
+    points = sight.cells.points
+    sample = np.arange(len(points)) % 32 == 0
+    counts = sight.count_smooth(gone | sample)
+    if _smooth_share(counts[sample & ~gone]) < 2 * _CLOUD_SMOOTH_SHARE:
+        return  # the beams are so far apart that even walls look rough
+    wisps = np.flatnonzero(gone & (evidence.sizes[evidence.clusters] < _WISP_CELLS))
+    dense = (
+        group
+        for groups in (evidence.clusters, evidence.parts)
+        for group in evidence.suspects(groups, np.flatnonzero(gone), _GONE_SHARE)
+    )
+    for group in chain(dense, _hazes(evidence, wisps, gone)):
+        cells = group[gone[group]]
+        if _smooth_share(counts[cells]) > _CLOUD_SMOOTH_SHARE or not _fills_volume(points[cells]):
+            continue
+        low_m, high_m = points[cells].min(axis=0), points[cells].max(axis=0)
+        outside_m = np.abs(points[wisps] - np.clip(points[wisps], low_m, high_m)).max(axis=1)
+        cells = np.union1d(cells, wisps[outside_m < _FRINGE_M])
+        sight.owners[cells[~_beside_solid(points[cells], counts[cells])]] = AIRBORNE
+
+
+def _hazes(evidence: Evidence, wisps: I64, gone: Bool) -> Iterator[I64]:
+    """Yield the cells around each crowd of wisps: a cloud too thin to hang together."""
+    sight = evidence.sight
+    wisps = wisps[evidence.exposed[wisps] & (sight.owners[wisps] == 0)]
+    while len(wisps) >= _CLOUD_CELLS:
+        points = sight.cells.points[wisps]
+        crowds = sum_around(points, np.ones((len(wisps), 1)), _HAZE_M)
+        if crowds.max() < _CLOUD_CELLS:
+            return
+        middle = wisps[crowds.argmax()]
+        cells = sight.around(sight.places(np.array([middle]))[0], _HAZE_M)
+        if len(cells) and gone[cells].mean() > _GONE_SHARE:
+            yield cells
+        wisps = np.setdiff1d(wisps, np.append(cells, middle))
+
+
+def _beside_solid(points: F32, counts: F64) -> Bool:
+    """Return which of a cloud's cells are on or next to a surface, such as someone in it."""
+    smooth, total = sum_around(points, counts, _AROUND_M / 2).T
+    solid = (smooth >= 4) & (smooth > _SOLID_SHARE * total)
+    return sum_around(points, solid[:, None] * 1.0, _AROUND_M)[:, 0] > 0
+
+
+def mark_specks(evidence: Evidence) -> None:
+    """Mark lone returns nearby that no other scan has. Many at once are rain; a few only pass."""
+    sight = evidence.sight
+    lone = (evidence.sizes[evidence.clusters] <= 2) & evidence.fleeting & (sight.owners == 0)
+    specks = np.flatnonzero(lone)
+    specks = specks[np.hypot(*sight.cells.points[specks, :2].T) < _DROP_RANGE_M]
+    sight.owners[specks] = AIRBORNE if len(specks) >= _RAIN_DROPS else PASSING
+
+
+def _smooth_share(counts: F64) -> float:
+    return float((counts[:, 0] / counts[:, 1]).sum() / max(len(counts), 1))
+
+
+def _fills_volume(points: F32) -> bool:
+    if len(points) < _CLOUD_CELLS or np.hypot(*points[0, :2]) > _CLOUD_RANGE_M:
+        return False
+    return bool(np.linalg.eigvalsh(np.cov(points[:, :3].T))[0] > _CLOUD_THICKNESS_M**2)
