@@ -9,20 +9,21 @@ from voxtide.core.arrays import F32, F64, I64, Bool
 from voxtide.kernels.tracking.cells import sum_around
 from voxtide.tracking.evidence import Evidence
 from voxtide.tracking.motion import AIRBORNE, PASSING
+from voxtide.tracking.suspects import find_velocity
 
-_CLOUD_CELLS, _CLOUD_THICKNESS_M, _CLOUD_RANGE_M = 12, 0.2, 40.0
+_CLOUD_CELLS, _CLOUD_THICKNESS_M, _CLOUD_RANGE_M = 12, 0.2, 35.0
 _GONE_SHARE, _CLOUD_SMOOTH_SHARE, _SOLID_SHARE = 0.6, 0.2, 0.6
 _AROUND_M, _FRINGE_M, _HAZE_M = 0.35, 1.0, 2.0
-_WISP_CELLS = 20
+_WISP_CELLS, _SURE_CELLS, _DRIFT_MPS = 20, 100, 3.0
 _DROP_RANGE_M, _RAIN_DROPS = 20.0, 30
 
 
 def mark_clouds(evidence: Evidence) -> None:
     """Mark what is gone at other times, fills a volume, and stops each beam at its own depth."""
-    sight, gone = evidence.sight, evidence.vanished & evidence.loose
+    sight, gone = evidence.sight, evidence.vanished
     points = sight.cells.points
     sample = np.arange(len(points)) % 32 == 0
-    counts = sight.count_smooth(gone | sample)
+    counts = sight.count_smooth(np.flatnonzero(gone | sample))
     if _smooth_share(counts[sample & ~gone]) < 2 * _CLOUD_SMOOTH_SHARE:
         return  # the beams are so far apart that even walls look rough
     wisps = np.flatnonzero(gone & (evidence.sizes[evidence.clusters] < _WISP_CELLS))
@@ -35,10 +36,22 @@ def mark_clouds(evidence: Evidence) -> None:
         cells = group[gone[group]]
         if _smooth_share(counts[cells]) > _CLOUD_SMOOTH_SHARE or not _fills_volume(points[cells]):
             continue
+        if evidence.loose[cells].mean() < 0.5 or _drives(evidence, cells):
+            continue
         low_m, high_m = points[cells].min(axis=0), points[cells].max(axis=0)
-        outside_m = np.abs(points[wisps] - np.clip(points[wisps], low_m, high_m)).max(axis=1)
-        cells = np.union1d(cells, wisps[outside_m < _FRINGE_M])
-        sight.owners[cells[~_beside_solid(points[cells], counts[cells])]] = AIRBORNE
+        near = np.union1d(group, wisps[evidence.loose[wisps]])
+        outside_m = np.abs(points[near] - np.clip(points[near], low_m, high_m)).max(axis=1)
+        near = near[outside_m < _FRINGE_M]
+        # What no scan saw empty may be a bush in the cloud, so it is kept for its own frame.
+        owners = np.where(gone[near], AIRBORNE, PASSING)
+        clear = ~_beside_solid(points[near], sight.count_smooth(near)[near])
+        sight.owners[near[clear]] = owners[clear]
+
+
+def _drives(evidence: Evidence, cells: I64) -> bool:
+    """Return whether a small cloud is rather a far vehicle, of which too little is seen."""
+    velocity_mps = find_velocity(evidence, cells) if len(cells) < _SURE_CELLS else None
+    return velocity_mps is not None and bool(np.hypot(*velocity_mps) > _DRIFT_MPS)
 
 
 def _hazes(evidence: Evidence, wisps: I64, gone: Bool) -> Iterator[I64]:

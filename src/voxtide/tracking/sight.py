@@ -68,8 +68,10 @@ class Sight:
         look_for(self.cells, points, shift, blur_m, asked, verdicts)
         return verdicts
 
-    def count_smooth(self, asked: Bool) -> F64:
-        """Return (M, 2) how many returns of each asked cell lie on a surface, and how many in all."""
+    def count_smooth(self, cells: I64) -> F64:
+        """Return (M, 2) how many returns of these cells lie on a surface, and how many in all."""
+        asked = np.zeros(len(self.owners), np.bool_)
+        asked[cells] = True
         counts, points = np.zeros((len(asked), 2)), self.motion.scan.points
         for run, view in self._sweeps:
             count_smooth(

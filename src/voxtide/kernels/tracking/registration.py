@@ -38,18 +38,24 @@ def _pull(target: F64, x: float, y: float, z: float) -> tuple[float, float, floa
 
     The weight is the inverse of their spread, so a point may slide along a flat side for free.
     """
-    total = mx = my = xx = xy = yy = 0.0
+    total = mx = my = mz = xx = xy = yy = xz = yz = zz = 0.0
     for j in range(np.searchsorted(target[2], z - _SLAB_M), target.shape[1]):
         if target[2, j] > z + _SLAB_M:
             break
-        dx, dy = target[0, j] - x, target[1, j] - y
+        dx, dy, dz = target[0, j] - x, target[1, j] - y, target[2, j] - z
         w = max(1 - (dx * dx + dy * dy) * (1 / _NEAR_M**2), 0.0) ** 2
-        total, mx, my = total + w, mx + w * dx, my + w * dy
+        w *= 1 - dz * dz * (1 / _SLAB_M**2)
+        total, mx, my, mz = total + w, mx + w * dx, my + w * dy, mz + w * dz
+        xz, yz, zz = xz + w * dx * dz, yz + w * dy * dz, zz + w * dz * dz
         xx, xy, yy = xx + w * dx * dx, xy + w * dx * dy, yy + w * dy * dy
     if total < 1e-3:
         return 0.0, 0.0, 0.0, 0.0, 0.0
-    mx, my = mx / total, my / total
+    mx, my, mz = mx / total, my / total, mz / total
     xx, xy, yy = xx / total - mx * mx + 0.002, xy / total - mx * my, yy / total - my * my + 0.002
+    # On a slope such as a windscreen, the place to meet depends on the height.
+    xz, yz, zz = xz / total - mx * mz, yz / total - my * mz, zz / total - mz * mz + 0.004
+    mx, my = mx - mz * xz / zz, my - mz * yz / zz
+    xx, xy, yy = xx - xz * xz / zz, xy - xz * yz / zz, yy - yz * yz / zz
     misfit = (yy * mx * mx - 2 * xy * mx * my + xx * my * my) / (xx * yy - xy * xy)
     scale = 1 / ((xx * yy - xy * xy) * (1 + misfit / 2))
     return mx, my, yy * scale, -xy * scale, xx * scale
@@ -64,7 +70,7 @@ def refine(source: F64, target: F64, shift: F64, stiffness: float) -> tuple[F64,
     by_height = np.ascontiguousarray(target[np.argsort(target[:, 2], kind="mergesort")].T)
     sample = source[:: 1 + len(source) // _SAMPLES]
     tx, ty, turn, found = shift[0], shift[1], 0.0, 0
-    for _ in range(8):
+    for _ in range(12):
         cos, sin, found = np.cos(turn), np.sin(turn), 0
         a, b, c, d, e, f = 10.0, 0.0, 10.0, 0.0, 0.0, stiffness  # the normal matrix's triangle
         gx, gy, gt = 0.0, 0.0, -stiffness * turn
