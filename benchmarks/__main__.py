@@ -28,6 +28,7 @@ NAMES = (
     "score_split",
     "scores",
     "safety",
+    "label_stages",
     "cameras",
     "boxes",
 )
