@@ -28,6 +28,7 @@ NAMES = (
     "score_split",
     "scores",
     "safety",
+    "movers",
     "label_stages",
     "cameras",
     "boxes",
