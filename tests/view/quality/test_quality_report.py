@@ -22,7 +22,7 @@ def frame(index, kind="sound", period_ns=10**9):
     if kind == "trail":
         state[14:18, 17:21, 2:6] = State.OCCUPIED
     if kind == "stray":
-        points = np.vstack([points, np.tile((5.1, -2.1, 1), (100, 1))])
+        points = np.vstack([points, np.tile((5.1, -2.1, 1), (20, 1))])
     return labelled(state, [] if kind == "empty" else points, time_ns=10**18 + index * period_ns)
 
 
@@ -41,13 +41,17 @@ def test_the_worst_frames_come_first_and_say_why():
     trail, stray, sound, *_ = report_of(KINDS).summary()["worst_frames"]
     assert (trail["index"], stray["index"], sound["index"]) == (4, 1, 0)
     assert "left a trail" in trail["reasons"][0]
-    assert stray["reasons"][0].startswith("6.25% of the returns lie in space")
-    assert sound["reasons"] == ["No measure is much worse than over the whole log."]
+    assert stray["reasons"][0].startswith("1.32% of the returns lie in space")
+    assert sound["reasons"] == ["No measure stands out."]
+
+
+def test_a_fault_that_every_frame_shares_is_still_named():
+    assert "left a trail" in report_of(["trail"] * 2).summary()["worst_frames"][0]["reasons"][0]
 
 
 def test_the_log_pools_returns_and_not_frames():
     summary = report_of(["sound", "stray", "empty"]).summary()
-    assert summary["measures"]["false_free_percent"] == pytest.approx(100 * 100 / 3100)
+    assert summary["measures"]["false_free_percent"] == pytest.approx(100 * 20 / 3020)
 
 
 def test_an_empty_frame_has_no_score_and_no_rank():

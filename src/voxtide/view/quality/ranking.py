@@ -7,7 +7,7 @@ from voxtide.labels.quality import MAX_DEPTH_ERROR_M, Mean
 from voxtide.view.report.words import BLANK
 
 _FEW = 20  # a mean over fewer things than this is mostly chance, so it weighs less
-_NOTABLE = 0.15  # in points of badness
+_WORSE, _BAD = 0.15, 2.0  # in points of badness: over the log's, and by itself
 Values = Mapping[str, float | None]
 
 
@@ -48,7 +48,7 @@ BY_NAME = {
         "%",
         "Returns that lie where the other sweeps make the labels free.",
         0,
-        2,
+        0.5,
         "{} of the returns lie in space that the other sweeps call free, against {} over the log: "
         "a mover was not followed, or the pose is off.",
     ),
@@ -96,11 +96,11 @@ def badness(means: Mapping[str, Mean]) -> float | None:
 
 
 def reasons(frame: Values, log: Values) -> list[str]:
-    """Say where a frame is clearly worse than the whole log, gravest first."""
+    """Say where a frame is bad, or clearly worse than the whole log, gravest first."""
     found = []
     for name, measure in BY_NAME.items():
         if (own := frame.get(name)) is not None and (usual := log.get(name)) is not None:
-            said = measure.complaint.format(measure.write(own), measure.write(usual))
-            found.append((measure.points(own) - measure.points(usual), said))
-    notable = [said for excess, said in sorted(found, reverse=True) if excess >= _NOTABLE]
-    return notable or ["No measure is much worse than over the whole log."]
+            points = measure.points(own)
+            if points >= min(_BAD, measure.points(usual) + _WORSE):
+                found.append((points, measure.complaint.format(*map(measure.write, (own, usual)))))
+    return [said for _, said in sorted(found, reverse=True)] or ["No measure stands out."]
