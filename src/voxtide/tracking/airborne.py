@@ -46,6 +46,13 @@ def mark_clouds(evidence: Evidence) -> None:
         owners = np.where(gone[near], AIRBORNE, PASSING)
         clear = ~_beside_solid(points[near], sight.count_smooth(near)[near])
         sight.owners[near[clear]] = owners[clear]
+        sight.cloudy = True
+
+
+def doubt_clouds(evidence: Evidence) -> None:
+    """Let a cloud only pass if the scans next to its own have none: dust lingers."""
+    if not any(other.cloudy for other in evidence.nearest):
+        evidence.sight.owners[evidence.sight.owners == AIRBORNE] = PASSING
 
 
 def _drives(evidence: Evidence, cells: I64) -> bool:

@@ -12,7 +12,7 @@ from voxtide.tracking.track import STANDING_MPS, Fix, Track, moved, to_object
 
 _JOLT_M, _SWERVE_MPS2 = 0.3, 6.0
 _MARGIN_M, _GROWTH_M = 0.3, 1.0
-_DRIVING_MPS, _CAR_M, _LORRY_M, _GAP_M = 2.5, 4.5, 18.0, 3.0
+_DRIVING_MPS, _CAR_M, _LORRY_M, _GAP_M = 2.5, 5.0, 18.0, 3.0
 _LEAST_FIT = 0.3
 _TURNS_FROM_M = 2.0  # anything shorter shows no heading
 
@@ -42,13 +42,27 @@ def follow(track: Track, evidence: Evidence) -> bool:
     cells = _claim(evidence, inside, pose, half_m)
     if len(cells) < 2:
         return False
-    if math.hypot(*rates[:2]) > (STANDING_MPS if half_m[1] > 0.7 else _DRIVING_MPS):
-        cells = np.union1d(cells, _strays(evidence, pose, half_m, bounds_m[1, 2] + 0.5))
-    fix = Fix.of(sight, moved(pose, -middle_m), cells, evidence.is_suspect(cells))
-    track.fixes[sight.time_s], sight.owners[cells] = fix, track.number
+    settle(track, evidence, moved(pose, -middle_m), cells)
+    return True
+
+
+def settle(track: Track, evidence: Evidence, pose: F64, cells: I64) -> None:
+    """Give a track some cells of a scan at a pose, and the scraps that go with them."""
+    sight = evidence.sight
+    sight.owners[cells] = track.number
+    fix = track.fixes[sight.time_s] = Fix.of(sight, pose, cells, evidence.is_suspect(cells))
     if fix.exposed:
         track.exposed_s = max(track.exposed_s, sight.time_s)
-    return True
+    bounds_m, speed_mps = (
+        track.bounds_m(sight.time_s),
+        math.hypot(*track.state(sight.time_s)[1][:2]),
+    )
+    half_m = (bounds_m[1] - bounds_m[0])[:2] / 2
+    if speed_mps > (STANDING_MPS if half_m[1] > 0.7 else _DRIVING_MPS):
+        middle = moved(pose, bounds_m.mean(axis=0))
+        if len(strays := _strays(evidence, middle, half_m, bounds_m[1, 2] + 0.5)):
+            sight.owners[strays] = track.number
+            track.fixes[sight.time_s] = Fix.of(sight, pose, np.append(cells, strays), fix.exposed)
 
 
 def _within(places: F64, half_m: F64, top_m: float) -> Bool:

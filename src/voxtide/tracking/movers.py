@@ -10,9 +10,9 @@ import numpy as np
 from voxtide.core.arrays import F64, I64
 from voxtide.core.errors import VoxtideError
 from voxtide.core.poses import invert, transform
-from voxtide.tracking.airborne import mark_clouds, mark_specks
+from voxtide.tracking.airborne import doubt_clouds, mark_clouds, mark_specks
 from voxtide.tracking.evidence import SPANS_S, Evidence
-from voxtide.tracking.following import follow
+from voxtide.tracking.following import follow, settle
 from voxtide.tracking.motion import PASSING, STATIC, Motion
 from voxtide.tracking.sight import Sight
 from voxtide.tracking.suspects import find_velocity, fits_a_mover, heading_rad, stands_on_ground
@@ -107,7 +107,7 @@ class MoverFinder:
             return
         track = Track(next(self._numbers), fix, velocity_mps)
         self._tracks.append(track)
-        sight.owners[cells] = track.number
+        settle(track, evidence, pose, cells)
         for earlier in reversed(self._judged):
             if not follow(track, earlier) and min(track.fixes) - earlier.sight.time_s > 0.25:
                 break
@@ -128,6 +128,7 @@ class MoverFinder:
         ):
             if stands_on_ground(places := sight.places(cells)) and not is_fence(places):
                 sight.owners[cells] = PASSING
+        doubt_clouds(evidence)
         mark_specks(evidence)
         self._forget(time_s - 1.5)
         owners = motion.owners + sight.by_point(sight.owners)

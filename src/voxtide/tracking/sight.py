@@ -29,6 +29,8 @@ class Sight:
         self.cells, self.cell_of = make_cells(scan.points, heights_m, motion.owners == STATIC)
         self.owners = np.zeros(len(self.cells.points), np.int32)
         """(M,) by cell."""
+        self.cloudy = False
+        """Whether it seemed to have a cloud."""
         self.flagged = scan.moving()
         self._sweeps = []
         for sweep, start, stop in zip(
