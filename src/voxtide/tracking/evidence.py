@@ -11,7 +11,7 @@ from voxtide.tracking.sight import Sight
 
 SPANS_S = (0.1, 0.3, 0.6, 1.0)
 """How long before and after a scan its witnesses are. The last exposes a slow walker."""
-_LEAST_CELLS, _LEAST_SHARE = 3, 0.02
+_LEAST_CELLS, LEAST_SHARE = 3, 0.02
 
 
 class Evidence:
@@ -61,9 +61,9 @@ class Evidence:
     def is_suspect(self, cells: I64) -> bool:
         """Return whether enough of the cells are exposed that they may be a mover."""
         count = np.count_nonzero(self.exposed[cells])
-        return bool(count >= max(_LEAST_CELLS, _LEAST_SHARE * len(cells)))
+        return bool(count >= max(_LEAST_CELLS, LEAST_SHARE * len(cells)))
 
-    def suspects(self, groups: I64, marked: I64, share: float = _LEAST_SHARE) -> Iterator[I64]:
+    def suspects(self, groups: I64, marked: I64, share: float) -> Iterator[I64]:
         """Yield the unowned cells of each group that has a share of marked ones, most first."""
         free = self.sight.owners == 0
         counts = np.bincount(groups[marked[free[marked]]], minlength=len(groups))
@@ -75,7 +75,7 @@ class Evidence:
             yield cells[labels == name]
 
     def refuted_share(self, cells: I64, velocity_mps: F64, span_s: float) -> float:
-        """Return the share of cells that beams pass through, if the cells move like this for a time."""
+        """Return the share of cells that beams pass through, if they move like this for a time."""
         points, refuted = self.sight.cells.points[cells], np.zeros(len(cells), np.bool_)
         for other, blur_m in self._asked:
             if abs(other.time_s - self.sight.time_s) > span_s and other not in self.nearest:

@@ -4,15 +4,14 @@ import math
 
 import numpy as np
 
-from voxtide.core.arrays import F64, I64, Bool
+from voxtide.core.arrays import F64, I64
 from voxtide.kernels.tracking.registration import BIN_M, refine, vote_shifts
 from voxtide.tracking.evidence import Evidence
 from voxtide.tracking.suspects import fits_a_mover
-from voxtide.tracking.track import STANDING_MPS, Fix, Track, moved, to_object
+from voxtide.tracking.track import WIDEST_M, Track, moved, to_object, within
 
 _JOLT_M, _SWERVE_MPS2 = 0.3, 6.0
 _MARGIN_M, _GROWTH_M = 0.3, 1.0
-_DRIVING_MPS, _CAR_M, _LORRY_M, _GAP_M = 2.5, 5.0, 18.0, 3.0
 _LEAST_FIT = 0.3
 _TURNS_FROM_M = 2.0  # anything shorter shows no heading
 
@@ -28,8 +27,8 @@ def follow(track: Track, evidence: Evidence) -> bool:
     near = sight.around(pose, math.hypot(*half_m) + gate_m + _MARGIN_M)
     places = sight.places(near)
     seen = to_object(pose, places)
-    gated = _within(seen, half_m + gate_m, bounds_m[1, 2] + _MARGIN_M)
-    # What stays in its place is something else, unless this is long or slow enough to overlap itself.
+    gated = within(seen, half_m + gate_m, bounds_m[1, 2] + _MARGIN_M)
+    # What stays put is something else, unless this is long or slow enough to overlap itself.
     if math.hypot(*rates[:2]) * 0.5 > 2 * half_m[0] + _JOLT_M:
         gated &= evidence.loose[near]
     if np.count_nonzero(gated) < 2:
@@ -38,36 +37,12 @@ def follow(track: Track, evidence: Evidence) -> bool:
     if fit < _LEAST_FIT:
         return False
     pose = moved(pose - (0, 0, turn_rad), -step_m)
-    inside = near[_within(to_object(pose, places), half_m + _MARGIN_M, bounds_m[1, 2] + 0.5)]
+    inside = near[within(to_object(pose, places), half_m + _MARGIN_M, bounds_m[1, 2] + 0.5)]
     cells = _claim(evidence, inside, pose, half_m)
     if len(cells) < 2:
         return False
-    settle(track, evidence, moved(pose, -middle_m), cells)
+    track.hold(sight, moved(pose, -middle_m), cells, evidence.is_suspect(cells))
     return True
-
-
-def settle(track: Track, evidence: Evidence, pose: F64, cells: I64) -> None:
-    """Give a track some cells of a scan at a pose, and the scraps that go with them."""
-    sight = evidence.sight
-    sight.owners[cells] = track.number
-    fix = track.fixes[sight.time_s] = Fix.of(sight, pose, cells, evidence.is_suspect(cells))
-    if fix.exposed:
-        track.exposed_s = max(track.exposed_s, sight.time_s)
-    bounds_m, speed_mps = (
-        track.bounds_m(sight.time_s),
-        math.hypot(*track.state(sight.time_s)[1][:2]),
-    )
-    half_m = (bounds_m[1] - bounds_m[0])[:2] / 2
-    if speed_mps > (STANDING_MPS if half_m[1] > 0.7 else _DRIVING_MPS):
-        middle = moved(pose, bounds_m.mean(axis=0))
-        if len(strays := _strays(evidence, middle, half_m, bounds_m[1, 2] + 0.5)):
-            sight.owners[strays] = track.number
-            track.fixes[sight.time_s] = Fix.of(sight, pose, np.append(cells, strays), fix.exposed)
-
-
-def _within(places: F64, half_m: F64, top_m: float) -> Bool:
-    x, y, height = np.abs(places.T)
-    return np.asarray((x <= half_m[0]) & (y <= half_m[1]) & (height <= top_m))
 
 
 def _register(seen: F64, model: F64, gate_m: float) -> tuple[F64, float, float]:
@@ -76,7 +51,7 @@ def _register(seen: F64, model: F64, gate_m: float) -> tuple[F64, float, float]:
     steps = np.arange(-half, half + 1)
     surprise = 0.15 * np.add.outer(steps**2, steps**2) / half**2
     best = np.argmax(vote_shifts(seen, model, BIN_M, half) - surprise)
-    start_m = (np.array(divmod(best, len(steps))) - half) * BIN_M
+    start_m = BIN_M * (np.array(divmod(best, len(steps)), np.float64) - half)
     turns = np.ptp(model[:, :2], axis=0).max() > _TURNS_FROM_M
     return refine(seen, model, start_m, 3e3 if turns else 1e9)
 
@@ -91,8 +66,10 @@ def _claim(evidence: Evidence, inside: I64, pose: F64, half_m: F64) -> I64:
         loose = cells[evidence.loose[cells]]
         main = 3 * count >= counts.max()
         if count == evidence.sizes[name]:
-            core = _within(to_object(pose, sight.places(cells)), half_m + 0.1, np.inf)
-            claimed.append(cells if main or 2 * len(loose) >= count or core.all() else loose)
+            mine = main or 2 * len(loose) >= count
+            if not mine and 2 * half_m[1] < WIDEST_M:
+                mine = within(to_object(pose, sight.places(cells)), half_m + 0.15, np.inf).all()
+            claimed.append(cells if mine else loose)
         elif 4 * count >= evidence.sizes[name] and main:
             whole = np.flatnonzero((evidence.clusters == name) & (sight.owners == 0))
             claimed.append(whole if _continues(evidence, whole, pose, half_m) else loose)
@@ -101,35 +78,15 @@ def _claim(evidence: Evidence, inside: I64, pose: F64, half_m: F64) -> I64:
     return np.concatenate(claimed)
 
 
-def _strays(evidence: Evidence, pose: F64, half_m: F64, top_m: float) -> I64:
-    """Return the scraps in line with a vehicle: a roof, or a side that beams only graze.
-
-    A side slides along itself, so its scraps need not be loose.
-    """
-    wide = half_m[1] > 0.55
-    longest_m = _LORRY_M if half_m[1] > 1 and top_m > 3 else _CAR_M if wide else 0.0
-    lane_m = half_m + np.array([max(_GROWTH_M, longest_m - 2 * half_m[0]), _MARGIN_M])
-    near = evidence.sight.around(pose, math.hypot(*lane_m))
-    shape = to_object(pose, evidence.sight.places(near))
-    flank = wide & (np.abs(shape[:, 1]) > half_m[1] - 0.5)
-    close = np.abs(shape[:, 0]) < half_m[0] + _GAP_M
-    keep = _within(shape, lane_m, top_m) & (evidence.loose[near] & close | flank)
-    clusters = evidence.clusters[near[keep]]
-    keep[keep] = np.bincount(clusters)[clusters] == evidence.sizes[clusters]
-    beyond_m = np.abs(shape[keep, 0]) - half_m[0]
-    chain_m = np.sort(np.append(beyond_m, (0.0, np.inf)))
-    return near[keep][beyond_m <= chain_m[np.argmax(np.diff(chain_m) > _GAP_M)]]
-
-
 def _continues(evidence: Evidence, cells: I64, pose: F64, half_m: F64) -> bool:
     """Return whether what a cluster has outside a mover's box is more of that mover."""
     shape = to_object(pose, evidence.sight.places(cells))
-    outside = ~_within(shape, half_m + _MARGIN_M, np.inf)
+    outside = ~within(shape, half_m + _MARGIN_M, np.inf)
     if not fits_a_mover(shape):
         return False
     if 2 * np.count_nonzero(evidence.loose[cells[outside]]) >= np.count_nonzero(outside):
         return True
     # A long vehicle's side slides along itself, and so seems to stay.
     return bool(
-        half_m.max() > 0.7 and _within(shape, half_m + (_GROWTH_M, _MARGIN_M), np.inf).all()
+        half_m.max() > 0.7 and within(shape, np.add(half_m, (_GROWTH_M, _MARGIN_M)), np.inf).all()
     )

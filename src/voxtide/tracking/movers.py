@@ -7,23 +7,22 @@ from itertools import count
 
 import numpy as np
 
-from voxtide.core.arrays import F64, I64
+from voxtide.core.arrays import I64
 from voxtide.core.errors import VoxtideError
-from voxtide.core.poses import invert, transform
 from voxtide.tracking.airborne import doubt_clouds, mark_clouds, mark_specks
-from voxtide.tracking.evidence import SPANS_S, Evidence
-from voxtide.tracking.following import follow, settle
-from voxtide.tracking.motion import PASSING, STATIC, Motion
+from voxtide.tracking.evidence import LEAST_SHARE, SPANS_S, Evidence
+from voxtide.tracking.following import follow
+from voxtide.tracking.motion import PASSING, STATIC, Motion, Sighting
+from voxtide.tracking.scraps import gather_scraps, is_scrap_of, join, sticks_out_of_box
 from voxtide.tracking.sight import Sight
 from voxtide.tracking.suspects import find_velocity, fits_a_mover, heading_rad, stands_on_ground
-from voxtide.tracking.track import STANDING_MPS, Fix, Track, is_fence, to_object
+from voxtide.tracking.track import Fix, Track, is_fence
 
 LOOK_AHEAD_S = 2.0
 _LEAST_STEP_S = 0.02  # scans that share a time must still leave the queue
 _SLACK_S = 0.02  # of a sensor's period
-_LOST_S, _PARKED_S = 0.55, 60.0
-_SURE_SHARE = 0.6
-_BESIDE_M = 0.8
+_LOST_S, _MEMORY_S, _PARKED_S = 0.55, 1.5, 60.0
+_PART_SHARE, _SURE_SHARE = 0.4, 0.6  # of exposed cells: to try a part of a cluster, and to pass
 
 
 def find_movers(motions: Iterable[Motion]) -> Iterator[Motion]:
@@ -78,28 +77,37 @@ class MoverFinder:
             self._past.pop()
         evidence = Evidence(sight, self._past, self._waiting)
         mark_clouds(evidence)
+        for track in sorted(self._tracks, key=lambda track: -len(track.latest.cells)):
+            self._carry_on(track, evidence)
         for track in self._tracks:
-            last_s = max(track.fixes)
-            fresh = sight.time_s - last_s < _LOST_S or last_s == self._past[0].time_s
-            if fresh and sight.time_s - track.exposed_s < (_PARKED_S if track.confirmed else 1.0):
-                follow(track, evidence)
+            gather_scraps(track, evidence)
         exposed = np.flatnonzero(evidence.exposed)
-        for groups, share in ((evidence.clusters, 0.02), (evidence.parts, 0.4)):
+        for groups, share in ((evidence.clusters, LEAST_SHARE), (evidence.parts, _PART_SHARE)):
             for cells in evidence.suspects(groups, exposed, share):
                 self._start(evidence, cells)
         self._past.appendleft(sight)
         self._judged.append(evidence)
 
+    def _carry_on(self, track: Track, evidence: Evidence) -> None:
+        time_s, last = evidence.sight.time_s, track.latest
+        lost = time_s - last.time_s > _LOST_S and last.time_s != self._past[0].time_s
+        if lost or time_s - track.exposed_s > (_PARKED_S if track.confirmed else SPANS_S[-1]):
+            return
+        largest = max(len(fix.cells) for fix in track.fixes.values())
+        if follow(track, evidence) and len(track.latest.cells) > 2.5 * largest and not track.shown:
+            # It began as a scrap. The whole starts anew, and reaches back with a truer velocity.
+            self._drop(track, evidence)
+
     def _start(self, evidence: Evidence, cells: I64) -> None:
         """Make a suspect a track, or part of the mover that it is beside, if it does move."""
         sight = evidence.sight
-        if _sticks_out_of_box(sight, cells):
+        if sticks_out_of_box(sight, cells):
             sight.owners[cells[evidence.loose[cells]]] = PASSING
             return
         if (velocity_mps := find_velocity(evidence, cells)) is None:
             return
         places = sight.places(cells)
-        if any(_join(track, sight, cells, velocity_mps) for track in self._tracks):
+        if any(join(track, sight, cells, velocity_mps) for track in self._tracks):
             return
         pose = np.append(places.mean(axis=0)[:2], heading_rad(places, velocity_mps))
         fix = Fix.of(sight, pose, cells, exposed=True)
@@ -107,33 +115,49 @@ class MoverFinder:
             return
         track = Track(next(self._numbers), fix, velocity_mps)
         self._tracks.append(track)
-        settle(track, evidence, pose, cells)
+        sight.owners[cells] = track.number
+        gather_scraps(track, evidence)
         for earlier in reversed(self._judged):
-            if not follow(track, earlier) and min(track.fixes) - earlier.sight.time_s > 0.25:
+            if follow(track, earlier):
+                gather_scraps(track, earlier)
+            elif min(track.fixes) - earlier.sight.time_s > _LOST_S / 2:
                 break
 
+    def _drop(self, track: Track, evidence: Evidence) -> None:
+        for judged in (*self._judged, evidence):
+            judged.sight.free(track.number)
+        self._tracks.remove(track)
+
     def _release(self, evidence: Evidence) -> Motion:
-        sight, sightings = evidence.sight, []
-        motion, time_s = sight.motion, sight.time_s
+        sight = evidence.sight
+        motion, sightings = sight.motion, self._sightings(evidence)
+        _mark_passing(evidence)
+        doubt_clouds(evidence)
+        mark_specks(evidence)
+        self._forget(sight.time_s - _MEMORY_S)
+        owners = motion.owners + sight.by_point(sight.owners)
+        owners[sight.flagged & (owners <= STATIC)] = PASSING
+        return Motion(motion.scan, owners, (*motion.sightings, *sightings))
+
+    def _sightings(self, evidence: Evidence) -> list[Sighting]:
+        """Return the tracks that have proved themselves, and take the cells from the others."""
+        sight, time_s, present = evidence.sight, evidence.sight.time_s, []
+        for track in [track for track in self._tracks if not track.shown]:
+            if any(is_scrap_of(track, other, time_s) for other in self._tracks):
+                self._drop(track, evidence)
         for track in self._tracks:
             track.confirmed = track.confirmed or track.has_proved_itself(
                 min(len(self._past) - 1, 3)
             )
             if track.confirmed and min(track.fixes) <= time_s <= max(track.fixes):
-                sightings.append(track.sighting(time_s))
+                present.append(track)
             elif time_s in track.fixes:
-                sight.owners[track.fixes[time_s].cells] = STATIC
-        for cells in evidence.suspects(
-            evidence.parts, np.flatnonzero(evidence.exposed), _SURE_SHARE
-        ):
-            if stands_on_ground(places := sight.places(cells)) and not is_fence(places):
-                sight.owners[cells] = PASSING
-        doubt_clouds(evidence)
-        mark_specks(evidence)
-        self._forget(time_s - 1.5)
-        owners = motion.owners + sight.by_point(sight.owners)
-        owners[sight.flagged & ((owners == STATIC) | (sight.cell_of >= 0) & (owners < 0))] = PASSING
-        return Motion(motion.scan, owners, (*motion.sightings, *sightings))
+                sight.free(track.number)
+        for track in present:
+            track.shown = True
+            if sight.freed:
+                gather_scraps(track, evidence)
+        return [track.sighting(time_s) for track in present]
 
     def _forget(self, before_s: float) -> None:
         for track in self._tracks:
@@ -141,32 +165,8 @@ class MoverFinder:
         self._tracks = [track for track in self._tracks if track.fixes]
 
 
-def _sticks_out_of_box(sight: Sight, cells: I64) -> bool:
-    """Return whether most of the cells are right beside a given box that moves."""
-    points = sight.cells.points[cells, :3] + sight.centre_m
-    for box in sight.motion.sightings:
-        reach_m = math.dist(box.lower_m, box.upper_m) + _BESIDE_M
-        if math.dist(points[0], box.world_from_object[:3, 3]) > 2 * reach_m:
-            continue
-        local = transform(invert(box.world_from_object), points)
-        beside = np.abs(local - np.clip(local, box.lower_m, box.upper_m)).max(axis=1) < _BESIDE_M
-        if beside.mean() > 0.5 and not math.hypot(*box.velocity_mps) < STANDING_MPS:
-            return True
-    return False
-
-
-def _join(track: Track, sight: Sight, cells: I64, velocity_mps: F64) -> bool:
-    """Add cells to a track if they touch it and go its way, and return whether they do."""
-    if (fix := track.fixes.get(sight.time_s)) is None:
-        return False
-    shape, (lower_m, upper_m) = to_object(fix.pose, sight.places(cells)), fix.bounds_m
-    gaps_m = np.abs(shape - np.clip(shape, lower_m, upper_m))
-    if not ((gaps_m[:, 0] < 2 * _BESIDE_M) & (gaps_m[:, 1] < _BESIDE_M / 2)).any():
-        return False
-    own_mps = track.state(sight.time_s)[1][:2]
-    alike = math.dist(own_mps, velocity_mps) < 0.3 * math.hypot(*own_mps)
-    if not (alike and fits_a_mover(np.concatenate([shape, fix.shape]))):
-        return False
-    track.fixes[sight.time_s] = Fix.of(sight, fix.pose, np.append(fix.cells, cells), exposed=True)
-    sight.owners[cells] = track.number
-    return True
+def _mark_passing(evidence: Evidence) -> None:
+    """Mark what clearly moves, though no track holds it."""
+    for cells in evidence.suspects(evidence.parts, np.flatnonzero(evidence.exposed), _SURE_SHARE):
+        if stands_on_ground(places := evidence.sight.places(cells)) and not is_fence(places):
+            evidence.sight.owners[cells] = PASSING

@@ -29,6 +29,8 @@ class Sight:
         self.cells, self.cell_of = make_cells(scan.points, heights_m, motion.owners == STATIC)
         self.owners = np.zeros(len(self.cells.points), np.int32)
         """(M,) by cell."""
+        self._level_m = scan.centre_m * (1, 1, 0)
+        self.freed = False
         self.cloudy = False
         """Whether it seemed to have a cloud."""
         self.flagged = scan.moving()
@@ -43,12 +45,17 @@ class Sight:
 
     def places(self, cells: I64) -> F64:
         """Return the cells' (K, 3) x and y in the world, and heights above the ground."""
-        return self.cells.points[cells][:, (0, 1, 3)] + np.array([*self.centre_m[:2], 0.0])
+        return np.asarray(self.cells.points.take(cells, 0).take((0, 1, 3), 1) + self._level_m)
 
     def around(self, place_m: F64, reach_m: float) -> I64:
         """Return the cells with no owner near a place in the world."""
         x, y = place_m[:2] - self.centre_m[:2]
         return cells_around(self.cells, x, y, float(reach_m), self.owners)
+
+    def free(self, track: int) -> None:
+        """Take a track's cells from it."""
+        self.owners[self.owners == track] = STATIC
+        self.freed = True
 
     def shift_from(self, other: "Sight") -> F32:
         """Return what to add to another scan's points to compare them with these."""

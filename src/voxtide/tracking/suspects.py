@@ -95,4 +95,4 @@ def _unexplained(
     keep = np.hypot(*places.T[:2]) < radius_m + 0.3
     points, verdicts = other.cells.points[near], np.zeros(len(near), np.uint8)
     look_for(evidence.fixed, points, sight.shift_from(other), 0.2, ~keep, verdicts)
-    return places[verdicts != HELD]
+    return np.compress(verdicts != HELD, places, axis=0)

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxtide.core.arrays import F64, I64
+from voxtide.core.arrays import F64, I64, Bool
 from voxtide.core.poses import make_pose
 from voxtide.tracking.motion import Sighting
 from voxtide.tracking.sight import Sight
 
 STANDING_MPS = 0.3
 """Anything slower is taken to stand."""
+WIDEST_M = 3.2
+"""A box wider than a lorry holds something else too, so it is trusted less."""
 _SMOOTHING_S, _SHAPE_S = 0.35, 0.55
 _MODEL_FIXES = 3
 
@@ -23,10 +25,16 @@ def to_object(pose: F64, places: F64) -> F64:
     return np.asarray((places - (pose[0], pose[1], 0.0)) @ turn)
 
 
-def moved(pose: F64, step_m: F64, turn_rad: float = 0.0) -> F64:
-    """Return a pose after a step along its own axes, and a turn."""
+def within(places: F64, half_m: F64, top_m: float) -> Bool:
+    """Return which of (K, 3) places are in a box around the origin."""
+    x, y, height = np.abs(places.T)
+    return np.asarray((x <= half_m[0]) & (y <= half_m[1]) & (height <= top_m))
+
+
+def moved(pose: F64, step_m: F64) -> F64:
+    """Return a pose after a step along its own axes."""
     cos, sin, (x, y) = math.cos(pose[2]), math.sin(pose[2]), step_m[:2]
-    return pose + np.array([cos * x - sin * y, sin * x + cos * y, turn_rad])
+    return np.array([pose[0] + cos * x - sin * y, pose[1] + sin * x + cos * y, pose[2]])
 
 
 def is_fence(places: F64, way: F64 | None = None) -> bool:
@@ -70,10 +78,22 @@ class Track:
 
     def __init__(self, number: int, fix: Fix, velocity_mps: F64) -> None:
         self.number, self.fixes = number, {fix.time_s: fix}
-        self.confirmed = False
+        self.confirmed = self.shown = False
         self.exposed_s = fix.time_s
         """When it was last shown to move."""
         self._first_rates = np.append(velocity_mps, (0.0, 0.0))
+
+    @property
+    def latest(self) -> Fix:
+        """Its last fix."""
+        return self.fixes[max(self.fixes)]
+
+    def hold(self, sight: Sight, pose: F64, cells: I64, exposed: bool) -> None:
+        """Take some cells of a scan, at a pose."""
+        self.fixes[sight.time_s] = Fix.of(sight, pose, cells, exposed)
+        sight.owners[cells] = self.number
+        if exposed:
+            self.exposed_s = max(self.exposed_s, sight.time_s)
 
     def nearest(self, time_s: float, span_s: float, least: int = 1) -> list[Fix]:
         """Return the fixes within a span of a time, and `least` at least, nearest first."""
@@ -91,15 +111,16 @@ class Track:
 
     def state(self, time_s: float) -> tuple[F64, F64]:
         """Return x, y, yaw and the ground's z at a time, and their rates, from a straight line."""
-        near = self.nearest(time_s, 0.0)[0]
+        near = self.fixes.get(time_s) or self.nearest(time_s, 0.0)[0]
         fixes = self.nearest(near.time_s, _SMOOTHING_S, 3)
-        times_s = np.array([fix.time_s - near.time_s for fix in fixes])
-        states = np.array([(*fix.pose, fix.ground_z_m) for fix in fixes])
-        mean, spread_s, rates = states.mean(axis=0), times_s - times_s.mean(), self._first_rates
+        mean_s = sum(fix.time_s for fix in fixes) / len(fixes)
+        spread_s, rates = np.array([fix.time_s - mean_s for fix in fixes]), self._first_rates
+        states = np.array([[*fix.pose.tolist(), fix.ground_z_m] for fix in fixes])
         if len(fixes) > 1:
-            rates = spread_s @ (states - mean) / (spread_s @ spread_s)
-        state = np.append(near.pose, mean[3] - rates[3] * times_s.mean())
-        return state + rates * (time_s - near.time_s), rates
+            rates = spread_s @ (states - states[0]) / (spread_s @ spread_s)
+        ground_z_m = sum(fix.ground_z_m for fix in fixes) / len(fixes)
+        states[0, 3] = ground_z_m + rates[3] * (near.time_s - mean_s)
+        return states[0] + rates * (time_s - near.time_s), rates
 
     def has_proved_itself(self, least_fixes: int) -> bool:
         """Return whether it was exposed often enough, and got somewhere instead of jittering."""

@@ -59,6 +59,8 @@ def make_cells(points: F32, heights: F32, wanted: Bool) -> tuple[Cells, Array]:
         word = words[at(column)]
         if heights[i] < _LOWEST_M:
             over = word & _FOOT_LAYERS << bit
+            if not over and heights[i] > 2 * _SOLE_M:
+                over = word & 0xFF
             places[i] = starts[column] + count_ones(word & (over & -over) - 1) if over else -1
             continue
         cell = places[i] = starts[at(column)] + count_ones(word & (1 << bit) - 1)

@@ -122,7 +122,7 @@ def measure_gaps(cells: Cells, points: F32, shift: F32, reach: float) -> F32:
 
 @routine
 def count_smooth(view: Clearance, points: F32, cell_of: Array, asked: Bool, counts: F64) -> None:
-    """Count, by cell, a sweep's own returns that have a beam beside them at their depth, and all."""
+    """Count, by cell, a sweep's own returns that have a neighbour at their depth, and all."""
     depths = view.depths
     for i in range(len(cell_of)):
         if cell_of[i] < 0 or not asked[cell_of[i]]:
