@@ -152,7 +152,9 @@ def test_held_out_states_lack_what_only_that_sweep_saw():
     frames = list(label_frames(log, GRID, choose_scheme(log), stages))
     speck = cells_of(frames[2].occupancy, [[9.0, 1.0, 1.3]])
     assert frames[2].occupancy.state[speck] == frames[1].held_out[speck] == OCCUPIED
-    assert ((frames[2].held_out != frames[2].occupancy.state) == speck).all()
+    assert (
+        ((frames[2].held_out == OCCUPIED) != (frames[2].occupancy.state == OCCUPIED)) == speck
+    ).all()
 
 
 def test_empty_sweeps_and_frames_without_any_get_their_neighbours_labels():

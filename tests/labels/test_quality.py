@@ -54,7 +54,7 @@ def test_beams_that_skim_the_road_strike_it_at_its_surface():
     assert found["thickness_voxels"] is None
 
 
-def test_false_free_counts_returns_in_free_voxels_among_those_in_observed_ones():
+def test_false_free_counts_the_free_among_the_observed_voxels_with_a_return():
     points = [(8.2, 0, 1), (8.2, 1, 1), (8.2, 2, 1), (5.1, 0.1, 1), (9, 0, 1), (90, 0, 1)]
     quality = quality_of(labelled(street(), points))
     assert quality.means["false_free_percent"].value == 25

@@ -73,3 +73,13 @@ def _cheap_poses(log: Log) -> dict[int, F64]:
             with suppress(VoxtideError, OSError):
                 poses[index] = log.ego_pose(index)
     return poses
+
+
+def admit(log: Log, check: bool, tell: Callable[[str], None]) -> None:
+    """Pass on a log's notes, and refuse it if it is empty or, with `check`, unsound."""
+    for note in log.notes:
+        tell(f"note: {note}")
+    if not len(log):
+        raise VoxtideError(f"{log.name} has no frames. Give a log with at least one scan.")
+    if check:
+        require_sound(log, tell)

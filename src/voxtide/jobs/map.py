@@ -11,13 +11,11 @@ import numpy as np
 
 from voxtide.core.ahead import ahead
 from voxtide.core.errors import VoxtideError
-from voxtide.core.frame import Frame
 from voxtide.core.grid import GridSpec
 from voxtide.core.log import Log
 from voxtide.core.occupancy import Occupancy
 from voxtide.core.options import ReadOptions
-from voxtide.core.poses import transform
-from voxtide.jobs.check import WORKED_OUT, require_sound
+from voxtide.jobs.check import WORKED_OUT, admit
 from voxtide.jobs.many.find import Found, Paths, find_many
 from voxtide.jobs.many.spread import LOCAL, Spread
 from voxtide.jobs.many.task import Batch, Done, Job, Task
@@ -25,6 +23,7 @@ from voxtide.jobs.options import MapOptions, to_record
 from voxtide.jobs.pages import stored_page
 from voxtide.jobs.progress import Progress, no_progress, tell_nobody
 from voxtide.mapping.mapper import Counts, Mapper
+from voxtide.mapping.reach import corner_range_m
 from voxtide.readers import default_grid, open_log, poses_text
 from voxtide.readers.returns import lidar_mount_m
 from voxtide.store.claim import Superseded
@@ -131,10 +130,7 @@ def _map_opened(
     progress: Progress,
     tell: Callable[[str], None],
 ) -> MapSummary:
-    for note in log.notes:
-        tell(f"note: {note}")
-    if check:
-        require_sound(log, tell)
+    admit(log, check, tell)
     mapper, meta = prepare(log, options, threads)
     meta = replace(meta, log_path=log_path, read_options=to_record(read))
     with write_output(out, meta, overwrite=overwrite) as writer:
@@ -147,12 +143,10 @@ def _map_opened(
 
 def prepare(log: Log, options: MapOptions, threads: int | None) -> tuple[Mapper, Meta]:
     """Return a run's mapper and description, or refuse the run before it touches anything."""
-    if not len(log):
-        raise VoxtideError(f"{log.name} has no frames. Give a log with at least one scan.")
     grid = default_grid(log, options.voxel_size_m, options.half_width_m, options.height_m)
     grid.require_memory(copies=_MAP_AHEAD + 1)
     first = log[0]
-    range_m = _corner_range_m(grid, first) if options.max_range_m is None else options.max_range_m
+    range_m = corner_range_m(grid, first) if options.max_range_m is None else options.max_range_m
     mapper = Mapper(
         voxel_size_m=options.voxel_size_m,
         max_range_m=range_m,
@@ -215,10 +209,3 @@ def store_frames(frames: Iterable[Occupancy], writer: OutputWriter, progress: Pr
     html = page.html().encode()
     progress(meta.frame_count, meta.frame_count)  # late, since it may raise Superseded
     writer.attach(PAGE, html)
-
-
-def _corner_range_m(grid: GridSpec, frame: Frame) -> float:
-    """Return the whole metres that take a ray from any of the LiDARs to any corner."""
-    origins = [sweep.origin_world() for sweep in frame.sweeps] or [frame.world_from_ego[:3, 3]]
-    offsets = transform(frame.world_from_ego, grid.corners_m)[:, None] - origins
-    return float(np.ceil(np.linalg.norm(offsets, axis=-1).max()))

@@ -8,7 +8,7 @@ import numpy as np
 
 from voxtide.core.arrays import F64, I64, U8, Array, Bool
 from voxtide.core.grid import GridSpec
-from voxtide.core.poses import make_pose, transform
+from voxtide.core.poses import transform
 from voxtide.labels.canvas import Canvas, Drawn
 from voxtide.labels.classes import NO_VOTE, ClassScheme
 from voxtide.labels.hulls import moves
@@ -52,7 +52,7 @@ class Accumulator:
         self._grid, self._scheme, self._densify = grid, scheme, densify
         self._corner_m = float(np.linalg.norm(grid.corners_m, axis=1).max())
         self._range_m, size_m = _RANGE * self._corner_m, grid.voxel_size_m
-        cube_m = max(size_m / 6, min(size_m / 2, 0.05))
+        cube_m = max(size_m / 5, min(size_m / 2, 0.05))
         self._static, self._shapes = StaticMap(cube_m, self._range_m), Shapes(cube_m)
         self._seen = SeenSpace(max(size_m / 2, min(size_m, 0.1)), self._corner_m)
         self._waiting: deque[_Waiting] = deque()
@@ -93,7 +93,7 @@ class Accumulator:
         self._drawn += 1
         motion = Motion(scan, np.repeat(waiting.owners, waiting.runs), waiting.sightings)
         canvas = Canvas(self._grid, pose, len(self._scheme.names), now)
-        classes, world_from_scan = self._classes(motion, None), make_pose(scan.centre_m)
+        classes = self._classes(motion, None)
         others = np.flatnonzero(motion.owners)
         own = {owner: others[members] for owner, members in groups(motion.owners[others])}
         own[STATIC] = np.flatnonzero(motion.owners == STATIC)
@@ -101,8 +101,7 @@ class Accumulator:
 
         def draw_own(owner: int) -> None:
             if (chosen := own.pop(owner, None)) is not None:
-                points = scan.points.take(chosen, axis=1)
-                canvas.draw_own(points, classes[chosen], world_from_scan, owner)
+                canvas.draw_own(scan, classes, chosen, owner)
 
         time_ns, lately = self._times_ns[now], self._times_ns
         frames = (

@@ -7,12 +7,11 @@ import numpy as np
 
 from voxtide.core.arrays import F32, F64, I64, U8, Array, Bool
 from voxtide.core.grid import GridSpec
-from voxtide.core.poses import invert
+from voxtide.core.poses import invert, make_pose
 from voxtide.kernels.labels import drawing as d
-from voxtide.kernels.labels.points import NO_CLASS
 from voxtide.labels.point_set import PointSet
+from voxtide.tracking.scan import Scan
 
-_NO_TIMES = np.empty((4, 0), np.int32)
 _ANY_TIME = (0, -1)
 
 
@@ -45,31 +44,25 @@ class Canvas:
         self, kept: PointSet, world_from_set: F64, owner: int, hit: tuple[int, int] = _ANY_TIME
     ) -> None:
         """Draw accumulated returns, or only those `hit` in a closed range of frames."""
-        self._draw(kept.points, kept.tags, kept.times, kept.count, world_from_set, owner, hit)
+        matrix, start = self._cell_from(world_from_set @ kept.set_from_steps), 0
+        records = kept.records[: kept.count], kept.hits, kept.limits
+        while start < kept.count:
+            start = d.draw_kept(*self._room(), matrix, owner, *records, self._now, *hit, start)
 
-    def draw_own(self, points: F32, classes: U8, world_from_points: F64, owner: int) -> None:
-        """Draw (3, N) returns of this frame."""
-        tags = np.minimum(classes, NO_CLASS)
-        self._draw(points, tags, _NO_TIMES, len(tags), world_from_points, owner, _ANY_TIME)
+    def draw_own(self, scan: Scan, classes: U8, chosen: I64, owner: int) -> None:
+        """Draw some of this frame's own returns."""
+        matrix, start = self._cell_from(make_pose(scan.centre_m)), 0
+        while start < len(chosen):
+            start = d.draw_own(*self._room(), matrix, owner, scan.points, classes, chosen, start)
 
-    def _draw(
-        self,
-        points: F32,
-        tags: U8,
-        times: Array,
-        count: int,
-        world_from_points: F64,
-        owner: int,
-        hit: tuple[int, int],
-    ) -> None:
-        used = self._facts[0, d.CELL] + 1
-        if used + count > len(self._facts) <= len(self._rows):
-            rows = min(2 * (used + count), len(self._rows) + 1)
-            facts, self._facts = self._facts, np.zeros((rows, self._facts.shape[1]), np.int32)
-            self._facts[:used] = facts[:used]
-        matrix = (self._cell_from_world @ world_from_points).astype(np.float32)
-        mine = self._rows, self._facts, self._shape
-        d.draw_returns(*mine, points, tags, times, count, matrix, owner, self._now, *hit)
+    def _cell_from(self, world_from_source: F64) -> F32:
+        return (self._cell_from_world @ world_from_source).astype(np.float32)
+
+    def _room(self) -> tuple[Array, Array, I64]:
+        """Return what the kernels draw into, with rows to spare."""
+        if self._facts[0, d.CELL] + 2 * d.BATCH > len(self._facts):
+            self._facts = np.concatenate([self._facts, np.zeros_like(self._facts)])
+        return self._rows, self._facts, self._shape
 
     def drawn(self) -> Drawn:
         """Return what has been drawn."""

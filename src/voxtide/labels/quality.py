@@ -56,8 +56,8 @@ def measure(labelled: Labelled, scheme: ClassScheme, views: Views) -> FrameQuali
     """Test the labels that a frame would have without its own returns against those returns."""
     scan, held_out = labelled.motion.scan, labelled.held_out
     real, cell_from_scan = labelled.motion.owners != AIRBORNE, _cell_from_scan(labelled)
-    struck, cells, by_state = land(scan.points, real, cell_from_scan, held_out)
-    free, occupied = by_state[[State.FREE, State.OCCUPIED]].tolist()
+    struck, cells = land(scan.points, real, cell_from_scan, held_out)
+    _, free, occupied = np.bincount(held_out.take(cells), minlength=3).tolist()
     thickness = thicknesses(held_out, _obstacles(cells, labelled, scheme))
     errors_m, marks = _walk(labelled, real, cell_from_scan)
     met = _obstacles(np.flatnonzero(marks.ravel() > 0), labelled, scheme)

@@ -14,7 +14,8 @@ from voxtide.labels.point_set import PointSet, groups
 from voxtide.tracking.motion import STATIC, Sighting
 from voxtide.tracking.scan import Scan
 
-_TILE_CUBES = 192
+_TILE_CUBES = 200
+_IDLE_FRAMES = 15
 _BELOW_M, _ABOVE_M = (0.1, 0.1, -0.2), (0.1, 0.1, 0.1)  # the road under a mover stays
 
 
@@ -22,6 +23,7 @@ _BELOW_M, _ABOVE_M = (0.1, 0.1, -0.2), (0.1, 0.1, 0.1)  # the road under a mover
 class _Tile:
     world_from_tile: F64
     returns: PointSet
+    last_hit: int = 0
     movers: list[tuple[F64, int]] = field(default_factory=list)
     """Boxes that were over it, and their frames, which have not yet limited its returns."""
 
@@ -54,6 +56,10 @@ class StaticMap:
                 tile = self._tile(*(first + divmod(number, side)).tolist(), scan.centre_m[2])
                 tile_from_scan = make_pose(scan.centre_m - tile.world_from_tile[:3, 3])
                 tile.returns.add(scan.points, classes, chosen, tile_from_scan, now)
+                tile.last_hit = now
+        for tile in self._tiles.values():
+            if tile.last_hit == now - _IDLE_FRAMES:
+                tile.returns.settle()
 
     def add_mover(self, sighting: Sighting, now: int) -> None:
         """Note where a mover was at frame `now`."""

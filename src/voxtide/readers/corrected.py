@@ -50,7 +50,7 @@ class CorrectedLog(Log):
         return pose.copy()
 
     def _read(self, index: int) -> Frame:
-        return _moved(self._unmoved(index), self.ego_pose(index))
+        return with_ego_at(self._unmoved(index), self.ego_pose(index))
 
     def _unmoved(self, index: int) -> Frame:
         with self._lock:
@@ -151,7 +151,7 @@ def _marked(sweep: Sweep, body: LazyBody) -> Sweep:
     return replace(sweep, on_body=on_body if sweep.on_body is None else on_body | sweep.on_body)
 
 
-def _moved(frame: Frame, world_from_ego: F64) -> Frame:
+def with_ego_at(frame: Frame, world_from_ego: F64) -> Frame:
     """Return a frame whose sensors and boxes have kept their places around a new ego pose."""
     if np.array_equal(world_from_ego, frame.world_from_ego):
         return frame

@@ -73,7 +73,7 @@ class KittiOdometryLog(Log):
         on_body = rig.on_car(points, self._speed_mps(number))
         sweep = Sweep(points, pose, timestamp_ns, "velodyne", intensity, classes, moving, on_body)
         cameras = [c.at(number, pose, timestamp_ns) for c in self._cameras if number in c.images]
-        return Frame(timestamp_ns, pose.copy(), (sweep,), tuple(cameras))
+        return Frame(timestamp_ns, pose.copy(), (sweep,), tuple(cameras), token=f"{number:06d}")
 
     def _speed_mps(self, number: int) -> float:
         last = min(len(self._world_from_lidar), len(self._times_ns)) - 1

@@ -69,7 +69,7 @@ class KittiRawLog(Log):
         )
         boxes = tuple(seen.box(world_from_lidar) for seen in self._sightings.get(number, ()))
         sweep = self._sweep(index, record, world_from_lidar)
-        return Frame(timestamp_ns, world_from_ego, (sweep,), cameras, boxes)
+        return Frame(timestamp_ns, world_from_ego, (sweep,), cameras, boxes, token=f"{number:06d}")
 
     def _sweep(self, index: int, record: Oxts, world_from_lidar: F64) -> Sweep:
         points, intensity = split_rows(read_bin(self._scans[self._numbers[index]]))

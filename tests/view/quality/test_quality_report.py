@@ -41,7 +41,7 @@ def test_the_worst_frames_come_first_and_say_why():
     trail, stray, sound, *_ = report_of(KINDS).summary()["worst_frames"]
     assert (trail["index"], stray["index"], sound["index"]) == (4, 1, 0)
     assert "left a trail" in trail["reasons"][0]
-    assert stray["reasons"][0].startswith("1.32% of the returns lie in space")
+    assert stray["reasons"][0].startswith("1.37% of the voxels")  # one, beside the wall's 72
     assert sound["reasons"] == ["No measure stands out."]
 
 
@@ -49,9 +49,9 @@ def test_a_fault_that_every_frame_shares_is_still_named():
     assert "left a trail" in report_of(["trail"] * 2).summary()["worst_frames"][0]["reasons"][0]
 
 
-def test_the_log_pools_returns_and_not_frames():
+def test_the_log_pools_voxels_and_not_frames():
     summary = report_of(["sound", "stray", "empty"]).summary()
-    assert summary["measures"]["false_free_percent"] == pytest.approx(100 * 20 / 3020)
+    assert summary["measures"]["false_free_percent"] == pytest.approx(100 * 1 / (2 * 72 + 1))
 
 
 def test_an_empty_frame_has_no_score_and_no_rank():

@@ -15,6 +15,7 @@ from voxtide.core.poses import invert, make_pose, transform
 from voxtide.formats import FORMATS, semantickitti, to_benchmark
 from voxtide.formats.entry import is_number
 from voxtide.formats.index import SceneIndex
+from voxtide.formats.remap import stand_ins
 from voxtide.formats.writer import require_plain
 from voxtide.labels.labelled import Labelled
 from voxtide.mapping.mapper import Mapper
@@ -43,6 +44,9 @@ class DropIn:
         if format == "semantickitti" and not has_classes:
             self._class_names = tuple(_UNNAMED.get(name, name) for name in class_names)
             tell("note: With no classes, obstacles are building and movers are other-vehicle.")
+        if changes := stand_ins(self._class_names, FORMATS[format].benchmark):
+            swaps = (f"{old} is {new or 'ignored'}" for old, new in changes.items())
+            tell(f"note: In this format, {', '.join(swaps)}.")
         if format == "openocc":
             tell("note: OpenOcc cannot say unobserved. Train only inside the added mask_lidar.")
 

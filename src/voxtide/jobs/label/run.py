@@ -15,7 +15,8 @@ from voxtide.core.log import Log
 from voxtide.core.occupancy import Occupancy
 from voxtide.core.options import ReadOptions
 from voxtide.formats.registry import OWN
-from voxtide.jobs.check import WORKED_OUT, require_sound
+from voxtide.jobs.check import WORKED_OUT, admit
+from voxtide.jobs.label import levelling
 from voxtide.jobs.label.drop_in import DropIn
 from voxtide.jobs.label.placing import fixed_grid, place
 from voxtide.jobs.label.tracks import TrackTable
@@ -107,16 +108,15 @@ class Run:
     ) -> None:
         self._recipe, self._source, self._tell = recipe, log, tell
         self._threads, options, stages = thread_count(threads), recipe.options, recipe.stages
-        for note in log.notes:
-            tell(f"note: {note}")
-        if not len(log):
-            raise VoxtideError(f"{log.name} has no frames. Give a log with at least one scan.")
-        if recipe.check:
-            require_sound(log, tell)
+        admit(log, recipe.check, tell)
         if not stages.occlusion:
             tell("warning: Without occlusion, space that nobody saw is labelled free.")
         self._log, grid = place(log, options, tell)
         grid.require_memory(_COPIES)
+        may_level = read.poses == "auto" and log.pose_source == "given" and stages.densify
+        self._levelled = levelling.levelled(self._log) if may_level else None
+        if self._levelled:
+            tell(f"note: {levelling.NOTE}")
         self._scheme = choose_scheme(
             log, recipe.classes, boxes=stages.boxes, classes=not options.no_classes
         )
@@ -160,12 +160,16 @@ class Run:
         self, writer: OutputWriter, progress: Progress, also: Callable[[int, Labelled], None]
     ) -> LabelSummary:
         meta, scheme, stages = self.meta, self._scheme, self._recipe.stages
-        report, views = QualityReport(meta.log_name, meta.credit, meta.class_names), Views()
+        report = QualityReport(meta.log_name, meta.credit, meta.class_names)
+        views = Views(self._log.class_names)
         farthest = _Farthest(progress)
 
         def frames(tracks: TrackTable) -> Iterator[Occupancy]:
-            made = label_frames(self._log, meta.grid, scheme, stages, self._threads, farthest)
+            log = self._levelled or self._log
+            made = label_frames(log, meta.grid, scheme, stages, self._threads, farthest, views)
             for index, labelled in enumerate(ahead(made, _AHEAD)):
+                if self._levelled:
+                    labelled = levelling.as_given(labelled, self._log.ego_pose(index))
                 report.add(index, labelled, measure(labelled, scheme, views))
                 tracks.add(index, labelled)
                 also(index, labelled)

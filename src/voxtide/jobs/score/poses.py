@@ -89,7 +89,9 @@ def _candidates(
     if benchmark.frame == "ego":
         for path in (folder / ANNOTATIONS if folder.is_dir() else folder for folder in folders):
             if path.is_file():
-                yield path, of_entries(annotated_places(path, {entry.scene for entry in wanted}))
+                places = annotated_places(path, {entry.scene for entry in wanted})
+                keys = {entry: (entry.scene, entry.name) for entry in truth.entries}
+                yield path, {entry: places[key] for entry, key in keys.items() if key in places}
 
 
 def _table_folders(folders: list[Path]) -> list[Path]:

@@ -19,9 +19,9 @@ class _Frame(Timed, kw_only=True):
     ego_pose: _Pose
 
 
-def annotated_places(path: Path, scenes: Collection[str]) -> dict[str, Place]:
-    """Return the frames of these scenes by their tokens."""
-    places: dict[str, Place] = {}
+def annotated_places(path: Path, scenes: Collection[str]) -> dict[tuple[str, str], Place]:
+    """Return the frames of these scenes by scene and token."""
+    places: dict[tuple[str, str], Place] = {}
     annotations = Annotations(path)
     for scene in filter(scenes.__contains__, annotations.scenes):
         frames = annotations.frames(scene, _Frame)
@@ -31,5 +31,5 @@ def annotated_places(path: Path, scenes: Collection[str]) -> dict[str, Place]:
         poses = poses_of([frames[token].ego_pose for token in tokens])
         times_ns = np.array([frames[token].timestamp_ns for token in tokens], np.int64)
         track = Track(np.array(list(poses.values())), times_ns)
-        places |= {token: Place(track, step) for step, token in enumerate(tokens)}
+        places |= {(scene, token): Place(track, step) for step, token in enumerate(tokens)}
     return places

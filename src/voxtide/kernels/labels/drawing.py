@@ -10,82 +10,114 @@ from voxtide.core.arrays import F32, I64, U8, Array
 from voxtide.core.occupancy import State
 from voxtide.kernels.bits import at
 from voxtide.kernels.jit import f32, i32, inline, kernel, routine
-from voxtide.kernels.labels.points import FIRST, LAST, LIMITED, NO_CLASS, SINCE, UNTIL, moved
+from voxtide.kernels.labels.points import (
+    FIRST,
+    LAST,
+    LIMITED,
+    NO_CLASS,
+    SINCE,
+    UNTIL,
+    moved,
+    position_of,
+)
 
 CELL, TOP, OWNER, FLAGS, VOTES = range(5)
 """Its flat index, its highest return in `TOP_STEPS` of a cell, and the track that it belongs to."""
 TOP_STEPS = 4096
 WITNESSED, TRANSIENT = 1, 2
 """Another frame's return is in it. It holds something that is not there in every frame."""
-_BATCH = 512
+BATCH = 512
 _OCCUPIED = int(State.OCCUPIED)
 
 
 @inline
-def _locate(
-    points: F32, first: int, size: int, cell_from_set: F32, shape: I64, cells: Array, tops: Array
-) -> None:
-    """Find the cells (-1 outside) and heights of a batch of returns, in a loop that vectorises."""
+def _locate(m: F32, x: float, y: float, z: float, shape: tuple[int, int, int]) -> tuple[int, int]:
+    """Return a return's cell (-1 outside) and height. Loops over this vectorise."""
     nx, ny, nz = i32(shape[0]), i32(shape[1]), i32(shape[2])
-    xs, ys, zs = points[0, first:], points[1, first:], points[2, first:]
-    for n in range(size):
-        x, y, z = xs[n], ys[n], zs[n]
-        i, j = moved(cell_from_set, 0, x, y, z), moved(cell_from_set, 1, x, y, z)
-        k = moved(cell_from_set, 2, x, y, z)
-        inside = (i >= 0) & (i < f32(nx)) & (j >= 0) & (j < f32(ny)) & (k >= 0) & (k < f32(nz))
-        cells[n] = i32(i32(i32(i32(i) * ny) + i32(j)) * nz) + i32(k) if inside else -1
-        tops[n] = i32(k * f32(TOP_STEPS))
+    i, j, k = moved(m, 0, x, y, z), moved(m, 1, x, y, z), moved(m, 2, x, y, z)
+    inside = (i >= 0) & (i < f32(nx)) & (j >= 0) & (j < f32(ny)) & (k >= 0) & (k < f32(nz))
+    cell = i32(i32(i32(i32(i32(i) * ny) + i32(j)) * nz) + i32(k))
+    return cell if inside else i32(-1), i32(k * f32(TOP_STEPS))
 
 
-@kernel
-def draw_returns(
+@inline
+def _enter(rows: Array, facts: Array, cell: int, top: int, name: int, owner: int) -> int:
+    """Enter one return, and return its cell's row. Only the owner's returns vote in a cell."""
+    row = at(rows[at(cell)])
+    if row == 0:
+        facts[0, CELL] += 1
+        row = at(facts[0, CELL])
+        rows[at(cell)], facts[row, CELL], facts[row, OWNER] = row, cell, owner
+    facts[row, TOP] = max(facts[row, TOP], top)
+    if name < NO_CLASS and facts[row, OWNER] == owner:
+        facts[row, at(VOTES + name)] += 1
+    return row
+
+
+@routine
+def draw_own(
     rows: Array,
     facts: Array,
     shape: I64,
-    points: F32,
-    tags: U8,
-    times: Array,
-    count: int,
-    cell_from_set: F32,
+    cell_from_scan: F32,
     owner: int,
+    points: F32,
+    classes: U8,
+    chosen: I64,
+    start: int,
+) -> int:
+    """Draw the `chosen` of the frame's (3, N) returns from `start` on, and return where it stopped
+    for want of rows."""
+    size = shape[0], shape[1], shape[2]
+    stop = min(len(chosen), start + len(facts) - 1 - facts[0, CELL])
+    for k in range(start, stop):
+        i = at(chosen[k])
+        cell, top = _locate(cell_from_scan, points[0, i], points[1, i], points[2, i], size)
+        if cell >= 0:
+            _enter(rows, facts, cell, top, classes[i], owner)
+    return int(stop)
+
+
+@kernel
+def draw_kept(
+    rows: Array,
+    facts: Array,
+    shape: I64,
+    cell_from_steps: F32,
+    owner: int,
+    records: I64,
+    hits: Array,
+    limits: Array,
     now: int,
     earliest: int,
     latest: int,
-) -> None:
-    """Draw the returns that exist at frame `now` and were hit from `earliest` to `latest`.
-
-    Without `times` they are this frame's own. A cell belongs to whoever draws in it first, and
-    only its owner's returns vote in it.
-    """
-    timed, windowed = times.shape[1] > 0, latest >= earliest
-    cells, tops = np.empty(_BATCH, np.int32), np.empty(_BATCH, np.int32)
-    for first in range(0, count, _BATCH):
-        size = min(_BATCH, count - first)
-        _locate(points, first, size, cell_from_set, shape, cells, tops)
-        for k in range(size):
-            cell, n = cells[k], at(first + k)
-            if cell < 0:
+    start: int,
+) -> int:
+    """Do the same for the records that exist at frame `now`. If `earliest` to `latest` is a range
+    of frames, they must have been hit in it."""
+    size, windowed = (shape[0], shape[1], shape[2]), latest >= earliest
+    cells, tops = np.empty(BATCH, np.int32), np.empty(BATCH, np.int32)
+    matrix = cell_from_steps.copy()  # so that the compiler knows that nothing overwrites it
+    for first in range(start, len(records), BATCH):
+        if facts[0, CELL] + BATCH >= len(facts):
+            return first
+        batch = records[first : first + BATCH]
+        for k in range(len(batch)):
+            x, y, z = position_of(batch[k])
+            cells[k], tops[k] = _locate(matrix, x, y, z, size)
+        for k in range(len(batch)):
+            n, limited = at(first + k), batch[k] & LIMITED != 0
+            if cells[k] < 0:
                 continue
-            tag, flags = tags[n], 0
-            if tag & LIMITED:
-                if now <= times[SINCE, n] or times[LAST, n] < times[UNTIL, n] <= now:
-                    continue
-                tag, flags = tag & NO_CLASS, TRANSIENT
-            if windowed and (times[LAST, n] < earliest or times[FIRST, n] > latest):
+            if limited and (now <= limits[n, SINCE] or hits[n, LAST] < limits[n, UNTIL] <= now):
                 continue
-            row = at(rows[at(cell)])
-            if row == 0:
-                facts[0, CELL] += 1
-                row = at(facts[0, CELL])
-                rows[at(cell)], facts[row, CELL], facts[row, OWNER] = row, cell, owner
-            if tops[k] > facts[row, TOP]:
-                facts[row, TOP] = tops[k]
-            if timed and not facts[row, FLAGS] & WITNESSED:
-                flags |= WITNESSED * ((times[FIRST, n] != now) | (times[LAST, n] != now))
-            if flags:
-                facts[row, FLAGS] |= flags
-            if tag != NO_CLASS and facts[row, OWNER] == owner:
-                facts[row, at(VOTES + tag)] += 1
+            if windowed and (hits[n, LAST] < earliest or hits[n, FIRST] > latest):
+                continue
+            row = _enter(rows, facts, cells[k], tops[k], batch[k] & NO_CLASS, owner)
+            if limited or not facts[row, FLAGS] & WITNESSED:
+                alone = (hits[n, FIRST] == now) & (hits[n, LAST] == now)
+                facts[row, FLAGS] |= WITNESSED * (not alone) | TRANSIENT * limited
+    return len(records)
 
 
 @routine

@@ -23,23 +23,22 @@ def to_cells(cell_from_scan: F64, x: float, y: float, z: float) -> tuple[float, 
 
 
 @kernel
-def land(points: F32, real: Bool, cell_from_scan: F64, state: U8) -> tuple[Bool, I64, I64]:
+def land(points: F32, real: Bool, cell_from_scan: F64, state: U8) -> tuple[Bool, I64]:
     """Drop those of the (3, N) points that are `real` into the (X, Y, Z) states.
 
-    Returns which voxels hold one, their flat indices, and how many points met each `State`.
+    Returns which voxels hold one, and their flat indices.
     """
     nx, ny, nz = state.shape
-    struck, flat_state = np.zeros(state.size, np.bool_), state.ravel()
-    cells, found, counts = np.empty(len(real) + 1, np.int64), 0, np.zeros(3, np.int64)
+    struck = np.zeros(state.size, np.bool_)
+    cells, found = np.empty(len(real) + 1, np.int64), 0
     for i in range(len(real)):
         x, y, z = to_cells(cell_from_scan, points[0, i], points[1, i], points[2, i])
         if real[i] and 0 <= x < nx and 0 <= y < ny and 0 <= z < nz:
             cell = (int(x) * ny + int(y)) * nz + int(z)
-            counts[flat_state[at(cell)]] += 1
             cells[at(found)] = cell
             found += not struck[at(cell)]
             struck[at(cell)] = True
-    return struck.reshape(state.shape), cells[:found], counts
+    return struck.reshape(state.shape), cells[:found]
 
 
 @kernel

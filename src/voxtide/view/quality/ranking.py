@@ -46,10 +46,10 @@ BY_NAME = {
     "false_free_percent": Measure(
         "False-free",
         "%",
-        "Returns that lie where the other sweeps make the labels free.",
+        "Voxels with a return that the other sweeps make free.",
         0,
         0.5,
-        "{} of the returns lie in space that the other sweeps call free, against {} over the log: "
+        "{} of the voxels with a return are free by the other sweeps, against {} over the log: "
         "a mover was not followed, or the pose is off.",
     ),
     "thickness_voxels": Measure(
