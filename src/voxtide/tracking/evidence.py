@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from voxtide.core.arrays import F64, I64
-from voxtide.kernels.tracking.cells import connect
+from voxtide.kernels.tracking.cells import connect, connect_few
 from voxtide.kernels.tracking.clearance import HELD, PASSED, VOID
 from voxtide.tracking.sight import Sight
 
 SPANS_S = (0.1, 0.3, 0.6, 1.0)
 """How long before and after a scan its witnesses are. The last exposes a slow walker."""
+_RING_CELLS, _RING_STEP_M = 30, 1.2
 _LEAST_CELLS, LEAST_SHARE = 3, 0.02
 
 
@@ -73,6 +74,16 @@ class Evidence:
         names, labels = np.flatnonzero(chosen), groups[cells]
         for name in names[np.argsort(-counts[names], kind="stable")]:
             yield cells[labels == name]
+
+    def scattered(self) -> Iterator[I64]:
+        """Yield groups of small exposed clusters: few rings meet a car, each at its own depth."""
+        counts = np.bincount(self.clusters[self.exposed], minlength=len(self.sizes))
+        mostly = (2 * counts > self.sizes) & (self.sizes < _RING_CELLS)
+        cells = np.flatnonzero(mostly[self.clusters] & (self.sight.owners == 0))
+        groups = connect_few(self.sight.cells.points[cells], _RING_STEP_M)
+        for name in np.flatnonzero(np.bincount(groups) >= 2 * _LEAST_CELLS):
+            if np.ptp(self.clusters[group := cells[groups == name]]):
+                yield group
 
     def refuted_share(self, cells: I64, velocity_mps: F64, span_s: float) -> float:
         """Return the share of cells that beams pass through, if they move like this for a time."""

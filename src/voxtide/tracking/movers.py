@@ -22,6 +22,7 @@ LOOK_AHEAD_S = 2.0
 _LEAST_STEP_S = 0.02  # scans that share a time must still leave the queue
 _SLACK_S = 0.02  # of a sensor's period
 _LOST_S, _MEMORY_S, _PARKED_S = 0.55, 1.5, 60.0
+_PROOF_FIXES = 3
 _PART_SHARE, _SURE_SHARE = 0.4, 0.6  # of exposed cells: to try a part of a cluster, and to pass
 
 
@@ -85,6 +86,8 @@ class MoverFinder:
         for groups, share in ((evidence.clusters, LEAST_SHARE), (evidence.parts, _PART_SHARE)):
             for cells in evidence.suspects(groups, exposed, share):
                 self._start(evidence, cells)
+        for cells in evidence.scattered():
+            self._start(evidence, cells)
         self._past.appendleft(sight)
         self._judged.append(evidence)
 
@@ -145,10 +148,9 @@ class MoverFinder:
         for track in [track for track in self._tracks if not track.shown]:
             if any(is_scrap_of(track, other, time_s) for other in self._tracks):
                 self._drop(track, evidence)
+        least_fixes = min(len(self._past) - 1, _PROOF_FIXES)
         for track in self._tracks:
-            track.confirmed = track.confirmed or track.has_proved_itself(
-                min(len(self._past) - 1, 3)
-            )
+            track.confirmed = track.confirmed or track.has_proved_itself(least_fixes)
             if track.confirmed and min(track.fixes) <= time_s <= max(track.fixes):
                 present.append(track)
             elif time_s in track.fixes:

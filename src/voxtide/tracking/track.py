@@ -45,7 +45,7 @@ def is_fence(places: F64, way: F64 | None = None) -> bool:
     spread = places[:, :2] - places[:, :2].mean(axis=0)
     (across, along), axes = np.linalg.eigh(spread.T @ spread / len(places))
     lengthwise = way is None or abs(axes[:, 1] @ way) > abs(axes[:, 0] @ way)
-    return bool(lengthwise and across < 0.04**2 and along > 0.2**2 and np.ptp(places[:, 2]) < 2.2)
+    return bool(lengthwise and across < 0.04**2 and along > 0.28**2 and np.ptp(places[:, 2]) < 2.2)
 
 
 @dataclass(frozen=True, eq=False)

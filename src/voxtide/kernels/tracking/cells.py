@@ -145,6 +145,23 @@ def connect(cells: Cells, loose: Bool) -> tuple[Array, Array]:
 
 
 @kernel
+def connect_few(points: F32, reach: float) -> Array:
+    """Return the first cell of each one's cluster, for a few cells given in order."""
+    parents = np.arange(len(points))
+    for i in range(len(points)):
+        for j in range(i + 1, len(points)):
+            dx, dy = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1]
+            if dx > reach + _COLUMN_M:
+                break
+            if dx * dx + dy * dy + 0.25 * (points[j, 2] - points[i, 2]) ** 2 < reach * reach:
+                a, b = _root(parents, i), _root(parents, j)
+                parents[max(a, b)] = min(a, b)
+    for i in range(len(points)):
+        parents[i] = parents[parents[i]]
+    return parents
+
+
+@kernel
 def sum_around(points: F32, values: F64, reach: float) -> F64:
     """Return the sums of (K, C) values within `reach` of each of some cells, given in order."""
     sums = values.copy()
