@@ -7,8 +7,10 @@ import numpy as np
 
 from voxtide.core.arrays import F32, F64, I64, Bool
 from voxtide.kernels.tracking.cells import sum_around
+from voxtide.kernels.tracking.clearance import measure_gaps
 from voxtide.tracking.evidence import Evidence
-from voxtide.tracking.motion import AIRBORNE, PASSING
+from voxtide.tracking.motion import AIRBORNE, PASSING, STATIC
+from voxtide.tracking.sight import Sight
 from voxtide.tracking.suspects import find_velocity
 
 _CLOUD_CELLS, _CLOUD_THICKNESS_M, _CLOUD_RANGE_M = 12, 0.2, 35.0
@@ -42,11 +44,29 @@ def mark_clouds(evidence: Evidence) -> None:
         near = np.union1d(group, wisps[evidence.loose[wisps]])
         outside_m = np.abs(points[near] - np.clip(points[near], low_m, high_m)).max(axis=1)
         near = near[outside_m < _FRINGE_M]
+        own = sight.count_smooth(near)[near]
         # What no scan saw empty may be a bush in the cloud, so it is kept for its own frame.
-        owners = np.where(gone[near], AIRBORNE, PASSING)
-        clear = ~_beside_solid(points[near], sight.count_smooth(near)[near])
+        smooth, total = sum_around(points[near], own, _AROUND_M).T
+        owners = np.where(gone[near] & (2 * smooth < total), AIRBORNE, PASSING)
+        clear = ~_beside_solid(points[near], own) & (sight.owners[near] <= STATIC)
         sight.owners[near[clear]] = owners[clear]
         sight.cloudy = True
+
+
+def extend_cloud(evidence: Evidence, cloudy: Sight) -> None:
+    """Mark rough clusters where a scan nearby has a cloud: it hung too long to be exposed."""
+    sight, cloud = evidence.sight, cloudy.places(np.flatnonzero(cloudy.owners == AIRBORNE))
+    if not len(cloud):
+        return
+    marked = cloudy.cells.points.copy()
+    marked[cloudy.owners != AIRBORNE, 2] = np.inf
+    near = sight.around(cloud.mean(axis=0), np.ptp(cloud[:, :2], axis=0).max())
+    cells, points = cloudy.cells._replace(points=marked), sight.cells.points
+    gaps_m = measure_gaps(cells, points[near], cloudy.shift_from(sight), _FRINGE_M)
+    for group in evidence.suspects(evidence.clusters, near[gaps_m < _FRINGE_M / 2], _GONE_SHARE):
+        counts = sight.count_smooth(group)[group]
+        if _smooth_share(counts) < _CLOUD_SMOOTH_SHARE and _fills_volume(points[group]):
+            sight.owners[group[~_beside_solid(points[group], counts)]] = AIRBORNE
 
 
 def doubt_clouds(evidence: Evidence) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from voxtide.core.arrays import I64
 from voxtide.core.errors import VoxtideError
-from voxtide.tracking.airborne import doubt_clouds, mark_clouds, mark_specks
+from voxtide.tracking.airborne import doubt_clouds, extend_cloud, mark_clouds, mark_specks
 from voxtide.tracking.evidence import LEAST_SHARE, SPANS_S, Evidence
 from voxtide.tracking.following import follow
 from voxtide.tracking.motion import PASSING, STATIC, Motion, Sighting
@@ -134,8 +134,10 @@ class MoverFinder:
     def _release(self, evidence: Evidence) -> Motion:
         sight = evidence.sight
         motion, sightings = sight.motion, self._sightings(evidence)
-        _mark_passing(evidence)
         doubt_clouds(evidence)
+        if not sight.cloudy and (cloudy := [other for other in self._past if other.cloudy]):
+            extend_cloud(evidence, min(cloudy, key=lambda other: abs(other.time_s - sight.time_s)))
+        _mark_passing(evidence)
         mark_specks(evidence)
         self._forget(sight.time_s - _MEMORY_S)
         owners = motion.owners + sight.by_point(sight.owners)
@@ -151,7 +153,8 @@ class MoverFinder:
         least_fixes = min(len(self._past) - 1, _PROOF_FIXES)
         for track in self._tracks:
             track.confirmed = track.confirmed or track.has_proved_itself(least_fixes)
-            if track.confirmed and min(track.fixes) <= time_s <= max(track.fixes):
+            there = track.confirmed and min(track.fixes) <= time_s <= max(track.fixes)
+            if there and not track.creeps_along_fence(time_s):
                 present.append(track)
             elif time_s in track.fixes:
                 sight.free(track.number)

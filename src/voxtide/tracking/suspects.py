@@ -30,7 +30,9 @@ def _is_low(places: F64) -> bool:
 def stands_on_ground(places: F64) -> bool:
     """Return whether (K, 3) places may be part of a road user: no branch, kerb or lone rail."""
     low_m, high_m = places[:, 2].min(), places[:, 2].max()
-    return bool(low_m < 1.4 and high_m > 0.45 and high_m - low_m > 0.2) and _is_low(places)
+    # A lorry's box may hang clear of its chassis, but then it is tall.
+    least_m = 0.2 if low_m < 1.4 else 0.8
+    return bool(low_m < 2.2 and high_m > 0.45 and high_m - low_m > least_m) and _is_low(places)
 
 
 def heading_rad(places: F64, velocity_mps: F64) -> float:

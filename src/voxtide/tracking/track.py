@@ -135,6 +135,13 @@ class Track:
         traces = np.concatenate([to_object(np.array([0, 0, -f.pose[2]]), f.shape) for f in fixes])
         return bool(way @ guess > 0.5 * net_m * math.hypot(*guess)) and not is_fence(traces, way)
 
+    def creeps_along_fence(self, time_s: float) -> bool:
+        """Return whether it has turned out to be a low sheet that is hardly moving."""
+        lower_m, upper_m = self.bounds_m(time_s)
+        if upper_m[1] - lower_m[1] > 0.3 or math.hypot(*self.state(time_s)[1][:2]) > 2.5:
+            return False
+        return is_fence(self.model(time_s))
+
     def sighting(self, time_s: float) -> Sighting:
         """Return it as it is at a time."""
         (x, y, yaw_rad, z), rates = self.state(time_s)

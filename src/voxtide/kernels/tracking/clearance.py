@@ -14,7 +14,7 @@ UNSEEN, VOID, PASSED, HELD = range(4)
 """What a sweep says of a place: nothing; its beams that way never came back; beams over and under
 it ended well behind it; or it too has a return there."""
 
-_WIDTH = 1448  # a turn in quarters of a degree, and a rim
+_WIDTH = 1456  # a turn in quarters of a degree, and a rim
 _RING_GAP = 10  # rows from one ring to the next, at most
 _NONE, _SMOOTH_M = 1e6, 0.05
 _BEHIND_M, _VOID_RANGE_M = 0.25, 40.0
@@ -38,7 +38,7 @@ def _look(m: F32, x: float, y: float, z: float) -> tuple[int, int, float]:
         m[1, 0] * x + m[1, 1] * y + m[1, 2] * z + m[1, 3],
         m[2, 0] * x + m[2, 1] * y + m[2, 2] * z + m[2, 3],
     )
-    return i32(row), i32(column) + 2, depth
+    return i32(row), i32(column) + 4, depth
 
 
 @kernel
@@ -48,8 +48,11 @@ def _between_rings(depths: F32) -> F32:
     wide, clear = np.full_like(depths, _NONE), np.empty_like(depths)
     for row in range(rows):
         line, out = depths[row], wide[row]
-        for c in range(_WIDTH - 4):
-            out[c + 2] = min(min(line[c], line[c + 1]), min(line[c + 2], line[c + 3]), line[c + 4])
+        for c in range(_WIDTH - 8):
+            left, right = min(line[c + 2], line[c + 3]), min(line[c + 5], line[c + 6])
+            left = left if left < _NONE else min(line[c], line[c + 1])  # for sparse beams
+            right = right if right < _NONE else min(line[c + 7], line[c + 8])
+            out[c + 4] = min(left, line[c + 4], right)
     last, ages = np.full(_WIDTH, _NONE, np.float32), np.zeros(_WIDTH, np.int32)
     for row in range(rows):
         line, out = wide[row], clear[row]
