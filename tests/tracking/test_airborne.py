@@ -28,7 +28,7 @@ def test_h36_a_cloud_is_airborne_but_not_the_pole_or_the_walker_in_it():
 
     pole = Cylinder((9, 1.2), 0.05, (0, 3))
     owners, which = owners_by_solid(lambda t: [pole, person(9.5, 1.2 * t - 2)], air_at)
-    assert (owners[which == 2] == AIRBORNE).mean() > 0.85
+    assert (owners[which == 2] == AIRBORNE).mean() > 0.6  # what is beside the walker only passes
     assert (owners[which == 2] == STATIC).mean() < 0.05
     assert not (owners[which != 2] == AIRBORNE).any()
 

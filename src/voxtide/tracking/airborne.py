@@ -1,15 +1,16 @@
 """Tell dust, spray and rain from solid things."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import numpy as np
 
-from voxtide.core.arrays import F32, F64, I64, Bool
+from voxtide.core.arrays import F32, F64, I64, Array, Bool
 from voxtide.kernels.tracking.cells import sum_around
 from voxtide.kernels.tracking.clearance import measure_gaps
 from voxtide.tracking.evidence import Evidence
-from voxtide.tracking.motion import AIRBORNE, PASSING, STATIC
+from voxtide.tracking.motion import AIRBORNE, PASSING, STATIC, Sighting
+from voxtide.tracking.scraps import beside_box
 from voxtide.tracking.sight import Sight
 from voxtide.tracking.suspects import find_velocity
 
@@ -111,6 +112,17 @@ def mark_specks(evidence: Evidence) -> None:
     specks = np.flatnonzero(lone)
     specks = specks[np.hypot(*sight.cells.points[specks, :2].T) < _DROP_RANGE_M]
     sight.owners[specks] = AIRBORNE if len(specks) >= _RAIN_DROPS else PASSING
+
+
+def spare_solids(sight: Sight, owners: Array, sightings: Iterable[Sighting]) -> None:
+    """Let airborne returns only pass where they may be a kerb, or a scrap of an object."""
+    if not (sight.owners == AIRBORNE).any():
+        return
+    rows = np.flatnonzero(owners == AIRBORNE)
+    points, doubtful = sight.motion.scan.points.T[rows] + sight.centre_m, sight.low[rows]
+    for seen in sightings:
+        doubtful |= beside_box(seen, points, _AROUND_M)
+    owners[rows[doubtful]] = PASSING
 
 
 def _smooth_share(counts: F64) -> float:

@@ -9,7 +9,13 @@ import numpy as np
 
 from voxtide.core.arrays import I64
 from voxtide.core.errors import VoxtideError
-from voxtide.tracking.airborne import doubt_clouds, extend_cloud, mark_clouds, mark_specks
+from voxtide.tracking.airborne import (
+    doubt_clouds,
+    extend_cloud,
+    mark_clouds,
+    mark_specks,
+    spare_solids,
+)
 from voxtide.tracking.evidence import LEAST_SHARE, SPANS_S, Evidence
 from voxtide.tracking.following import follow
 from voxtide.tracking.motion import PASSING, STATIC, Motion, Sighting
@@ -140,7 +146,9 @@ class MoverFinder:
         _mark_passing(evidence)
         mark_specks(evidence)
         self._forget(sight.time_s - _MEMORY_S)
-        owners = motion.owners + sight.by_point(sight.owners)
+        owners = sight.by_point(sight.owners)
+        spare_solids(sight, owners, (*motion.sightings, *sightings))
+        owners += motion.owners
         owners[sight.flagged & (owners <= STATIC)] = PASSING
         return Motion(motion.scan, owners, (*motion.sightings, *sightings))
 

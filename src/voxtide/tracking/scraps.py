@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from voxtide.core.arrays import F64, I64
+from voxtide.core.arrays import F64, I64, Bool
 from voxtide.core.poses import invert, transform
 from voxtide.tracking.evidence import Evidence
+from voxtide.tracking.motion import Sighting
 from voxtide.tracking.sight import Sight
 from voxtide.tracking.suspects import fits_a_mover
 from voxtide.tracking.track import STANDING_MPS, WIDEST_M, Track, moved, to_object, within
@@ -71,6 +72,13 @@ def is_scrap_of(track: Track, other: Track, time_s: float) -> bool:
     return bool(wide and along and gaps_m[0] < _GAP_M and gaps_m[1] < _MARGIN_M)
 
 
+def beside_box(box: Sighting, points: F64, margin_m: float) -> Bool:
+    """Return which of (K, 3) world points are in an object's box or within a margin of it."""
+    local = transform(invert(box.world_from_object), points)
+    outside_m = np.abs(local - np.clip(local, box.lower_m, box.upper_m))
+    return np.asarray(outside_m.max(axis=1) < margin_m)
+
+
 def sticks_out_of_box(sight: Sight, cells: I64) -> bool:
     """Return whether most of the cells are right beside a given box that moves."""
     points = sight.cells.points[cells, :3] + sight.centre_m
@@ -78,8 +86,7 @@ def sticks_out_of_box(sight: Sight, cells: I64) -> bool:
         reach_m = math.dist(box.lower_m, box.upper_m) + _BESIDE_M
         if math.dist(points[0], box.world_from_object[:3, 3]) > 2 * reach_m:
             continue
-        local = transform(invert(box.world_from_object), points)
-        beside = np.abs(local - np.clip(local, box.lower_m, box.upper_m)).max(axis=1) < _BESIDE_M
+        beside = beside_box(box, points, _BESIDE_M)
         if beside.mean() > 0.5 and not math.hypot(*box.velocity_mps) < STANDING_MPS:
             return True
     return False

@@ -5,7 +5,7 @@ import numpy as np
 from voxtide.core.arrays import F32, F64, I64, U8, Array, Bool
 from voxtide.core.poses import invert, make_pose
 from voxtide.ground.points import heights_above_ground
-from voxtide.kernels.tracking.cells import cells_around, make_cells
+from voxtide.kernels.tracking.cells import LOWEST_M, cells_around, make_cells
 from voxtide.kernels.tracking.clearance import (
     UNSEEN,
     count_smooth,
@@ -33,6 +33,8 @@ class Sight:
         self.freed = False
         self.cloudy = False
         """Whether it seemed to have a cloud."""
+        self.low = heights_m < LOWEST_M
+        """(N,) the returns that are ground, or feet and wheels."""
         self.flagged = scan.moving()
         self._sweeps = []
         for sweep, start, stop in zip(

@@ -14,7 +14,7 @@ from voxtide.tracking.track import STANDING_MPS, is_fence
 _LARGEST_M = (26.0, 4.0, 4.6)
 _FASTEST_MPS, _WALKING_MPS, _FARTHEST_STEP_M = 40.0, 2.0, 10.0
 _STEADY_S = 0.35  # for this long a brisk mover keeps its velocity
-_BRISK_SHARE = 0.07
+_BRISK_SHARE, _REFUTED_SHARE = 0.07, 0.35
 _LEAST_FIT = 0.45
 
 
@@ -54,15 +54,18 @@ def find_velocity(evidence: Evidence, cells: I64) -> F64 | None:
     velocity_mps = None
     if exposed > _BRISK_SHARE:
         velocity_mps = _match(evidence, places, evidence.nearest, _FASTEST_MPS)
-    brisk = velocity_mps is not None and math.hypot(*velocity_mps) > _WALKING_MPS
-    if not brisk:  # what creeps shows its way only over a long time
+    speed_mps, span_s = 0.0 if velocity_mps is None else math.hypot(*velocity_mps), _STEADY_S
+    if speed_mps < _WALKING_MPS:  # what creeps shows its way only over a long time
         velocity_mps = _match(evidence, places, evidence.farthest, 1.25 * _WALKING_MPS)
-    if velocity_mps is None or math.hypot(*velocity_mps) < STANDING_MPS:
+        span_s *= 2
+    # What is pulling away is faster now than over that time.
+    least_mps = STANDING_MPS * (0.7 if speed_mps > 2 * STANDING_MPS else 1.0)
+    if velocity_mps is None or math.hypot(*velocity_mps) < least_mps:
         return None
     if is_fence(places, velocity_mps):
         return None
-    refuted = evidence.refuted_share(cells, velocity_mps, _STEADY_S if brisk else 2 * _STEADY_S)
-    return velocity_mps if refuted < 0.35 * exposed else None
+    refuted = evidence.refuted_share(cells, velocity_mps, span_s)
+    return velocity_mps if refuted < _REFUTED_SHARE * exposed else None
 
 
 def _match(evidence: Evidence, places: F64, others: list[Sight], most_mps: float) -> F64 | None:

@@ -64,6 +64,12 @@ class Fix:
     exposed: bool
     """Whether free space showed that they move."""
 
+    @property
+    def is_sheet(self) -> bool:
+        """Whether it may be a patch of wall seen through a gap, which slides as the ego moves."""
+        length_m = self.bounds_m[1, 0] - self.bounds_m[0, 0]
+        return bool(len(self.cells) >= 12 and 0.6 < length_m < 3 and self.shape[:, 1].std() < 0.05)
+
     @classmethod
     def of(cls, sight: Sight, pose: F64, cells: I64, exposed: bool) -> "Fix":
         """Return the fix of some cells at a pose."""
@@ -125,7 +131,7 @@ class Track:
     def has_proved_itself(self, least_fixes: int) -> bool:
         """Return whether it was exposed often enough, and got somewhere instead of jittering."""
         fixes = [self.fixes[time_s] for time_s in sorted(self.fixes)]
-        if sum(fix.exposed for fix in fixes) < least_fixes or len(fixes) < 2:
+        if sum(fix.exposed and not fix.is_sheet for fix in fixes) < least_fixes or len(fixes) < 2:
             return False
         path = np.array([fix.pose[:2] for fix in (*fixes[: -1 : 1 + len(fixes) // 5], fixes[-1])])
         net_m, whole_m = math.dist(path[0], path[-1]), np.hypot(*np.diff(path, axis=0).T).sum()

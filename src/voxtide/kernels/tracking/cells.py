@@ -14,7 +14,7 @@ from voxtide.kernels.jit import f32, i32, inline, kernel, routine
 
 _COLUMN_M, _SIDE, _LAYER_M = 0.4, 400, 0.3
 _REACH_M = 79.9
-_LOWEST_M, _SOLE_M = 0.2, 0.06
+LOWEST_M, _SOLE_M = 0.2, 0.06
 _FOOT_LAYERS = 0x111  # a low return belongs to what stands in these layers right over it
 _STEPS_PER_M = 4096  # whole numbers add up the same in any order
 
@@ -42,12 +42,12 @@ def make_cells(points: F32, heights: F32, wanted: Bool) -> tuple[Cells, Array]:
     """Return the cells of the wanted (3, N) points, and each point's cell or -1."""
     words, places = np.zeros(_SIDE * _SIDE, np.int64), np.full(len(heights), -1, np.int32)
     for i in range(len(heights)):
-        x, y, layer = points[0, i], points[1, i], (heights[i] - _LOWEST_M) / _LAYER_M
+        x, y, layer = points[0, i], points[1, i], (heights[i] - LOWEST_M) / _LAYER_M
         if wanted[i] and heights[i] > _SOLE_M and layer < 16 and max(abs(x), abs(y)) < _REACH_M:
             u, v = int(x * (2 / _COLUMN_M) + _SIDE), int(y * (2 / _COLUMN_M) + _SIDE)
             column, bit = (u >> 1) * _SIDE + (v >> 1), int(layer) * 4 + (u & 1) * 2 + (v & 1)
             places[i] = column << 6 | bit
-            words[at(column)] |= int(heights[i] >= _LOWEST_M) << bit
+            words[at(column)] |= int(heights[i] >= LOWEST_M) << bit
     starts = np.zeros(len(words) + 1, np.int32)
     for column in range(len(words)):
         starts[column + 1] = starts[column] + count_ones(words[column])
@@ -57,7 +57,7 @@ def make_cells(points: F32, heights: F32, wanted: Bool) -> tuple[Cells, Array]:
             continue
         column, bit = places[i] >> 6, places[i] & 63
         word = words[at(column)]
-        if heights[i] < _LOWEST_M:
+        if heights[i] < LOWEST_M:
             over = word & _FOOT_LAYERS << bit
             if not over and heights[i] > 2 * _SOLE_M:
                 over = word & 0xFF
