@@ -15,8 +15,9 @@ from voxtide.core.log import Log
 from voxtide.core.poses import invert, transform
 from voxtide.labels.classes import choose_scheme
 from voxtide.labels.pipeline import label_frames
+from voxtide.readers import default_grid
 
-GRID = vt.GridSpec.around_ego()
+WITHIN_M = 40.0
 MOVING_MPS = 0.5
 
 
@@ -38,13 +39,17 @@ class Withheld(Log):
 
 def labels_of(log):
     bare = Withheld(log)
-    return (labelled.occupancy for labelled in label_frames(bare, GRID, choose_scheme(bare)))
+    return (
+        labelled.occupancy
+        for labelled in label_frames(bare, default_grid(log), choose_scheme(bare))
+    )
 
 
-def holding(frame, *clouds):
-    """Return which voxels of a frame's grid hold any of some world points."""
-    held = np.zeros(GRID.shape, bool)
-    cells, _ = GRID.locate(transform(invert(frame.world_from_ego), np.concatenate(clouds)))
+def holding(occupancy, *clouds):
+    """Return which voxels of a frame, within 40 m, hold any of some world points."""
+    grid, held = occupancy.grid, np.zeros(occupancy.grid.shape, bool)
+    cells, _ = grid.locate(transform(invert(occupancy.world_from_grid), np.concatenate(clouds)))
+    cells = cells[np.hypot(*grid.centres_m(cells)[:, :2].T) < WITHIN_M]
     held[tuple(cells.T)] = True
     return held
 
@@ -65,16 +70,18 @@ def voxel_rows(path):
     kept, counts = kept_by_dufomap(clip), {}
     static = np.concatenate([scan.points[~scan.moving] for scan in clip])
     movers = [scan.points[scan.moving] for scan in clip]
-    for index, (frame, occupancy) in enumerate(zip(log, labels_of(log), strict=True)):
-        still = holding(frame, static)
-        lately = holding(frame, *(scan.points for scan in clip[max(index - 1, 0) : index + 2]))
-        long_ago = holding(frame, *(cloud for i, cloud in enumerate(movers) if abs(i - index) >= 5))
+    for index, occupancy in enumerate(labels_of(log)):
+        still = holding(occupancy, static)
+        lately = holding(occupancy, *(scan.points for scan in clip[max(index - 1, 0) : index + 2]))
+        long_ago = holding(
+            occupancy, *(cloud for i, cloud in enumerate(movers) if abs(i - index) >= 5)
+        )
         measures = {
             "Trail voxels occupied": long_ago & ~still & ~lately,
             "Static voxels occupied": still,
-            "Movers' present voxels occupied": holding(frame, movers[index]),
+            "Movers' present voxels occupied": holding(occupancy, movers[index]),
         }
-        ours, peer = occupancy.state == vt.State.OCCUPIED, holding(frame, *kept)
+        ours, peer = occupancy.state == vt.State.OCCUPIED, holding(occupancy, *kept)
         for measure, voxels in measures.items():
             found = ours[voxels].sum(), peer[voxels].sum(), voxels.sum()
             counts[measure] = np.add(counts.get(measure, 0), found)
@@ -90,7 +97,7 @@ def row(log, measure, count, ours, peer, name):
 
 def flow_errors(occupancy, points_m, velocity_mps):
     """Return the error and the speed of ego-frame points. Unknown flow counts as zero."""
-    cells, inside = GRID.locate(points_m)
+    cells, inside = occupancy.grid.locate(points_m)
     found, true = np.nan_to_num(occupancy.flow_mps[tuple(cells.T)]), velocity_mps[inside, :2]
     return np.linalg.norm([found - true, true], axis=2)
 

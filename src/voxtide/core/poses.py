@@ -48,10 +48,11 @@ def make_pose(
     """Return the transform that rotates by Rz(yaw) Ry(pitch) Rx(roll) and then translates."""
     pose = np.eye(4)
     for angle, (i, j) in ((yaw_rad, (0, 1)), (pitch_rad, (2, 0)), (roll_rad, (1, 2))):
-        turn = np.eye(4)
-        turn[i, i] = turn[j, j] = np.cos(angle)
-        turn[j, i], turn[i, j] = np.sin(angle), -np.sin(angle)
-        pose = pose @ turn
+        if angle:
+            turn = np.eye(4)
+            turn[i, i] = turn[j, j] = np.cos(angle)
+            turn[j, i], turn[i, j] = np.sin(angle), -np.sin(angle)
+            pose = pose @ turn
     pose[:3, 3] = translation_m
     return pose
 

@@ -64,3 +64,17 @@ def run_from(
     last = k + int(max(climb, 0.0))
     (z0, z1), (z2, z3) = span(z, i, j, k), span(z, i, j, last)
     return last + 1, span(x, i, j, k), span(y, i, j, k), (min(z0, z2), max(z1, z3))
+
+
+@inline
+def shared_column(
+    map_from_cell: Affine, i: int, j: int, height: int
+) -> tuple[bool, int, int, Span]:
+    """Return whether all the cells at (i, j) overlap one column of the map, that column, and the
+    heights that they span in it."""
+    x, y, z = map_from_cell
+    lean = max(abs(x[2]) / (abs(x[0]) + abs(x[1])), abs(y[2]) / (abs(y[0]) + abs(y[1])))
+    (z0, z1), (z2, z3) = span(z, i, j, 0), span(z, i, j, height - 1)
+    middle = along(x, i + 0.5, j + 0.5, height / 2), along(y, i + 0.5, j + 0.5, height / 2)
+    heights = min(z0, z2), max(z1, z3)
+    return lean * height < 0.99, math.floor(middle[0]), math.floor(middle[1]), heights

@@ -9,7 +9,7 @@ from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import State
 from voxtide.kernels import records as r
 from voxtide.kernels.bits import at, corner_of, find_slot, is_set, key_of, place_of
-from voxtide.kernels.footprint import Affine, Row, along, run_from, span
+from voxtide.kernels.footprint import Affine, Row, along, run_from, shared_column, span
 from voxtide.kernels.jit import inline, kernel, routine
 from voxtide.kernels.window import RETURN
 
@@ -53,14 +53,30 @@ def states_at(keys: I64, slots: I64, planes: I64, voxels: I64) -> U8:
     return states
 
 
-@routine
+@inline
+def _free_word(keys: I64, slots: I64, planes: I64, near: I64, x: int, y: int, z: int) -> int:
+    """Return one column's free voxels. `near` holds the keys and slots of the latest tiles."""
+    key, entry = key_of(x, y, z), at((x >> 4 & 3) << 3 | (y >> 4 & 3) << 1 | z >> 6 & 1)
+    if near[entry, 0] != key:
+        near[entry, 0], near[entry, 1] = key, find_slot(keys, slots, key)
+    return int(planes[at(near[entry, 1]), r.FREE, at(place_of(x, y, 0) >> 6)])
+
+
+@kernel
 def resample_free(
     keys: I64, slots: I64, planes: I64, map_from_cell: Affine, state: U8, start: int, stop: int
 ) -> None:
     """Set to free each cell of rows `start` to `stop` all of whose voxels are free."""
-    height, last, slot = state.shape[2], -1, 0
+    height, near = state.shape[2], np.full((32, 2), -2)
     for i in range(start, stop):
         for j in range(state.shape[1]):
+            shared, x, y, (z0, z1) = shared_column(map_from_cell, i, j, height)
+            if (
+                shared
+                and z0 >> 6 == z1 >> 6
+                and not _free_word(keys, slots, planes, near, x, y, z0)
+            ):
+                continue
             k = 0
             while k < height:
                 end, (x0, x1), (y0, y1), (z0, z1) = run_from(map_from_cell, i, j, k, height)
@@ -68,10 +84,7 @@ def resample_free(
                     free = -1
                     for x in range(x0, x1 + 1):
                         for y in range(y0, y1 + 1):
-                            if key_of(x, y, base) != last:
-                                last = key_of(x, y, base)
-                                slot = find_slot(keys, slots, last)
-                            free &= planes[at(slot), r.FREE, at(place_of(x, y, 0) >> 6)]
+                            free &= _free_word(keys, slots, planes, near, x, y, base)
                         if not free:
                             break
                     if free or base > z0:
@@ -82,14 +95,12 @@ def resample_free(
 @inline
 def _test_run(row: Row, i: int, j: int, k: int, end: int, free: int, base: int, state: U8) -> None:
     """Judge cells `k` to `end` by one word of the map, the words below having been judged."""
-    cells = state[i, j]
     for cell in range(k, end):
         low, high = span(row, i, j, cell)
-        low, high = low - base, high - base
+        low, high, old = low - base, high - base, state[i, j, at(cell)]
         wanted = (-1 << min(max(low, 0), 63)) & ~(-2 << min(max(high, 0), 63))
-        whole = (free & wanted == wanted) & ((low >= 0) | (cells[at(cell)] == _FREE))
-        overlaps = (high >= 0) & (low < 64)
-        cells[at(cell)] = (_FREE if whole else 0) if overlaps else cells[at(cell)]
+        whole = (free & wanted == wanted) & ((low >= 0) | (old == _FREE))
+        state[i, j, at(cell)] = np.uint8(whole * _FREE) if (high >= 0) & (low < 64) else old
 
 
 @routine

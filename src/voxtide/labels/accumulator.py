@@ -52,7 +52,7 @@ class Accumulator:
         self._grid, self._scheme, self._densify = grid, scheme, densify
         self._corner_m = float(np.linalg.norm(grid.corners_m, axis=1).max())
         self._range_m, size_m = _RANGE * self._corner_m, grid.voxel_size_m
-        cube_m = max(size_m / 5, min(size_m / 2, 0.05))
+        cube_m = max(size_m / 6, min(size_m / 2, 0.05))
         self._static, self._shapes = StaticMap(cube_m, self._range_m), Shapes(cube_m)
         self._seen = SeenSpace(max(size_m / 2, min(size_m, 0.1)), self._corner_m)
         self._waiting: deque[_Waiting] = deque()

@@ -18,6 +18,8 @@ from voxtide.mapping.scratch import Scratch
 from voxtide.mapping.tiles import TileIndex
 from voxtide.tracking.scan import Scan
 
+_APART_NS = 150_000_000  # sweeps closer in time cross nearly the same space
+
 
 class SeenSpace:
     """Carves with the mapper's margins, but nothing ages and no return takes anything back."""
@@ -27,10 +29,15 @@ class SeenSpace:
         self._rule = safe_rule(voxel_size_m, range_m, math.inf)
         self._scratch = Scratch(voxel_size_m, range_m, threads=1, tile_bytes=8 * COLUMNS)
         self._index = TileIndex()
+        self._carved_ns: int | None = None
         self._planes: I64 = np.zeros((1, 1, COLUMNS), np.int64)
 
     def add(self, scan: Scan) -> None:
         """Carve along each sweep's beams, from its own sensor."""
+        time_ns = scan.frame.timestamp_ns
+        if self._carved_ns is not None and 0 < time_ns - self._carved_ns < _APART_NS:
+            return
+        self._carved_ns = time_ns if len(scan) else self._carved_ns
         for offset, (start, stop) in zip(scan.origins, pairwise(scan.starts), strict=True):
             points = np.empty((stop - start, 3))
             for axis in range(3):

@@ -148,19 +148,24 @@ def clear_shadows(free: U8, cells: I64, lengths: F32, x: float, y: float) -> Non
                     free[int(u), int(v), cells[n, 2]] = 0
 
 
-@routine
+@kernel
 def clear_rim(state: U8, cells: I64, road: F32) -> None:
     """Turn to unobserved the free cells that a surface may reach though no return shows it.
 
     They lie beside the occupied (flat) `cells`, or no higher than the (X, Y) `road`, in cells,
     with nothing seen under them: beams skim the ground there.
     """
-    nx, ny, nz = state.shape
+    (nx, ny, nz), flat = state.shape, state.reshape(-1)
     for cell in cells:
-        i, j, k = cell // (ny * nz), cell // nz % ny, cell % nz
-        for u, v in ((i - 1, j), (i + 1, j), (i, j - 1), (i, j + 1)):
-            if 0 <= u < nx and 0 <= v < ny:
-                state[u, v, k] &= _OCCUPIED
+        j = np.uint32(cell) // np.uint32(nz) % np.uint32(ny)
+        for other in (
+            cell - ny * nz,
+            cell + ny * nz,
+            cell - nz * (j > 0),
+            cell + nz * (j < ny - 1),
+        ):
+            if 0 <= other < len(flat):
+                flat[at(other)] &= _OCCUPIED
     for i in range(nx):
         for j in range(ny):
             for k in range(min(int(np.ceil(road[i, j])), nz)):

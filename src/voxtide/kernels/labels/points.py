@@ -8,7 +8,7 @@ between the two frames in its row of `limits`. `table` is an open hash of indice
 import numpy as np
 
 from voxtide.core.arrays import F32, I64, U8, Array
-from voxtide.kernels.bits import at
+from voxtide.kernels.bits import at, prefetch
 from voxtide.kernels.jit import f32, i32, inline, kernel, routine
 
 FIRST, LAST = 0, 1
@@ -18,7 +18,7 @@ NO_CLASS, LIMITED, _UNNAMED = 127, 128, 256
 STEPS, ZERO = 64, 1 << 15
 _TAG_BITS = 9
 _CUBE = 0xFFC0_FFC0_FFC0 << _TAG_BITS
-_BATCH = 256
+_BATCH, _AHEAD = 256, 12
 
 
 @inline
@@ -72,7 +72,13 @@ def add_returns(
         u, v, w = i32(moved(m, 0, x, y, z)), i32(moved(m, 1, x, y, z)), i32(moved(m, 2, x, y, z))
         place = (int(w) << 32 | int(u) << 16 | int(v)) << _TAG_BITS
         fresh[k] = -1 if (u | v | w) >> 16 else place | _UNNAMED | min(classes[i], NO_CLASS)
-    for record in fresh:
+    for k in range(len(fresh)):
+        # Most returns miss the cache twice, so fetch ahead: first the entry, then what it names.
+        prefetch(table, _hash(fresh[at(min(k + 2 * _AHEAD, len(fresh) - 1))], len(table)))
+        n = table[at(_hash(fresh[at(min(k + _AHEAD, len(fresh) - 1))], len(table)))]
+        prefetch(records, n)
+        prefetch(hits, 2 * n)
+        record = fresh[k]
         if record < 0:
             continue
         entry = _entry_of(table, records, record)
@@ -81,13 +87,13 @@ def add_returns(
             hits[at(count), FIRST] = hits[at(count), LAST] = now
             count += 1
             continue
-        n = at(table[entry])
-        old = records[n]
-        if hits[n, LAST] != now:
-            hits[n, LAST] = now
+        kept = at(table[entry])
+        old = records[kept]
+        if hits[kept, LAST] != now:
+            hits[kept, LAST] = now
             old = old | _UNNAMED if old & NO_CLASS == NO_CLASS else old & ~_UNNAMED
         name = min(old & NO_CLASS, record & NO_CLASS) if old & _UNNAMED else old & NO_CLASS
-        records[n] = (max(old, record) if hits[n, FIRST] == now else old) & ~NO_CLASS | name
+        records[kept] = (max(old, record) if hits[kept, FIRST] == now else old) & ~NO_CLASS | name
     return count
 
 
