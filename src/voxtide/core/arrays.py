@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from voxtide.core.errors import VoxtideError
 
@@ -25,3 +25,8 @@ def as_points(points: ArrayLike, name: str) -> F64:
             f"{name} has shape {array.shape}. Pass one row of x, y, z for each point: (N, 3)."
         )
     return array
+
+
+def as_packed(array: ArrayLike, dtype: DTypeLike) -> Array:
+    """Return an array in the one layout that kernels are compiled for, copied only if need be."""
+    return np.require(array, dtype, ["C", "W", "A"])

@@ -1,12 +1,14 @@
 """Where a grid's road lies, which is the zero of every height in views and flat maps."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
-from voxtide.core.arrays import F64, I64, Array
-from voxtide.core.occupancy import Occupancy, State
-from voxtide.kernels.ground.bends import fit_bends
+from voxtide.core.arrays import F64, I64, as_packed
+from voxtide.core.occupancy import Occupancy
+from voxtide.kernels.ground.bends import fit_bends, grow_plane
+from voxtide.kernels.ground.surfaces import count_observed
 
 _NODE_SPACING_M = 2.5
 _MAX_NODES = 41
@@ -29,7 +31,7 @@ class Road:
     def under_columns(self, shape: tuple[int, ...]) -> F64:
         """Return the (X, Y) z at the centre of each column."""
         along_x, along_y = map(_interpolator, shape[:2], self.nodes_m.shape)
-        return np.asarray(np.einsum("xb,yb->xy", along_x @ self.nodes_m, along_y))
+        return np.asarray(along_x @ self.nodes_m @ along_y.T)
 
 
 def without_interior(occupancy: Occupancy) -> Occupancy:
@@ -40,25 +42,22 @@ def without_interior(occupancy: Occupancy) -> Occupancy:
     return replace(occupancy, state=occupancy.state * ~occupancy.interior, interior=None)
 
 
-def find_road(occupancy: Occupancy, columns: I64, layers: I64, z_m: Array) -> Road:
-    """Fit the road to the lowest occupied voxel of each (flat) column, whose surface is `z_m`.
+def find_road(occupancy: Occupancy, columns: I64, z_m: F64, floating: int) -> Road:
+    """Fit the road to the lowest surfaces that face up, of which some have free space under them.
 
     With no road in sight, heights count from the bottom of the lowest observed layer.
     """
     grid, state = occupancy.grid, occupancy.state
-    below, above = _neighbours(occupancy, columns, layers)
-    upward = (above != State.OCCUPIED) & (below <= above)  # neither a wall nor a ceiling
-    support = np.where(below[upward] == State.FREE, _FLOATING_WEIGHT, 1).sum()
-    observed = 4 * state[::2, ::2].any(axis=2).sum()
-    if support < max(_MIN_COLUMNS, _MIN_SHARE * observed):
+    support = len(columns) - (1 - _FLOATING_WEIGHT) * floating
+    if support < max(_MIN_COLUMNS, _MIN_SHARE * count_observed(as_packed(state, np.uint8))):
         lowest = int(state.any(axis=(0, 1)).argmax())
         level_m = grid.lower_m[2] + lowest * grid.voxel_size_m
         return Road(np.full((2, 2), level_m), np.zeros(2), found=False)
-    chosen = np.flatnonzero(upward)[:: 1 + upward.sum() // _MAX_SAMPLES]
+    chosen = np.s_[:: 1 + len(columns) // _MAX_SAMPLES]
     extent_m = np.multiply(grid.shape[:2], grid.voxel_size_m)
     xy_m = (np.stack(np.divmod(columns[chosen], grid.shape[1]), 1) + 0.5) * grid.voxel_size_m
     tolerance_m = 0.15 if occupancy.top_m is not None else max(0.15, 0.7 * grid.voxel_size_m)
-    z_m = z_m[chosen].astype(np.float64)
+    z_m = z_m[chosen]
     level_m, slope = _fit_plane(xy_m, z_m, np.negative(grid.lower_m[:2]), tolerance_m)
     counts = np.clip(np.round(extent_m / _NODE_SPACING_M).astype(int) + 1, 2, _MAX_NODES)
     x_m, y_m = map(np.linspace, (0, 0), extent_m, counts)
@@ -68,35 +67,18 @@ def find_road(occupancy: Occupancy, columns: I64, layers: I64, z_m: Array) -> Ro
     return Road(plane_m + bends_m, slope, found=True)
 
 
-def _neighbours(occupancy: Occupancy, columns: I64, layers: I64) -> tuple[Array, Array]:
-    """Return the states 0.2 m below and above each voxel, which is past a road's roughness."""
-    state = occupancy.state.reshape(-1, occupancy.grid.shape[2])
-    reach = int(np.ceil(0.2 / occupancy.grid.voxel_size_m - 1e-6))
-    highest, upper = state.shape[1] - 1, layers
-    if occupancy.top_m is not None:  # a surface on a voxel's upper face is in the next voxel too
-        top_m = occupancy.top_m.reshape(state.shape)
-        upper = layers + (top_m[columns, np.minimum(layers + 1, highest)] == top_m[columns, layers])
-    above = state[columns, np.minimum(upper + reach, highest)]
-    below = np.where(layers >= reach, state[columns, np.maximum(layers - reach, 0)], 0)
-    return below, above
-
-
 def _fit_plane(xy_m: F64, z_m: F64, ego_m: F64, tolerance_m: float) -> tuple[float, F64]:
     """Grow a plane outward from the ego, and return its z at xy = 0 and its slope."""
-    order = np.argsort(((xy_m - ego_m) ** 2).sum(axis=1), kind="stable")
-    xy_m, z_m = xy_m[order], z_m[order]
+    order = np.argsort(np.hypot(*(xy_m - ego_m).T).astype(np.float16).view(np.int16), kind="stable")
+    xy_m, z_m = xy_m.take(order, axis=0), z_m[order]
     first = max(8, len(z_m) // 16)
     centre_m = xy_m[:first].mean(axis=0)
-    terms = np.column_stack([np.ones(len(z_m)), xy_m - centre_m])
-    plane = np.array([np.quantile(z_m[:first], 0.4, method="lower"), 0, 0])
-    for count in first * np.array([1, 1, 2, 4, 8, 16]):
-        misfit_m = z_m[:count] - terms[:count] @ plane
-        near = np.abs(misfit_m) < 2 * tolerance_m
-        used = terms[:count][near]
-        plane += np.linalg.solve(used.T @ used + np.eye(3), used.T @ misfit_m[near])
+    level_m = np.sort(z_m[:first])[int(0.4 * (first - 1))]
+    plane = grow_plane(xy_m - centre_m, z_m, first, level_m, tolerance_m)
     return float(plane[0] - centre_m @ plane[1:]), plane[1:]
 
 
+@lru_cache(8)
 def _interpolator(cells: int, nodes: int) -> F64:
     """Return the (cells, nodes) weights of linear interpolation at the cells' centres."""
     position = (np.arange(cells) + 0.5) / cells * (nodes - 1)

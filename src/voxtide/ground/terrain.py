@@ -1,14 +1,16 @@
 """An occupancy's road, and how high each occupied voxel stands above it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from voxtide.core.arrays import F64, I64, Bool
+from voxtide.core.arrays import F64, I64, Bool, as_packed
 from voxtide.core.grid import GridSpec
-from voxtide.core.occupancy import Occupancy, State
+from voxtide.core.occupancy import Occupancy
 from voxtide.ground.ramps import follow_ramps
 from voxtide.ground.road import Road, find_road
+from voxtide.kernels.ground.surfaces import list_occupied, lowest_surfaces
 
 ROAD_TOLERANCE_M = 0.2
 """Anything lower is the road's own roughness, or a kerb."""
@@ -37,24 +39,22 @@ class Terrain:
 
 def survey(occupancy: Occupancy, road_z_m: float | None = None) -> Terrain:
     """Find the road, or take it as level at `road_z_m`, and measure what is occupied."""
-    grid = occupancy.grid
-    cells = np.flatnonzero(occupancy.state == State.OCCUPIED.value)
-    columns, layers = np.divmod(cells, grid.shape[2])
-    z_m = surface_z_m(occupancy, cells)
-    lowest = np.flatnonzero(np.diff(columns, prepend=-1))
+    grid, height = occupancy.grid, occupancy.grid.shape[2]
+    state = as_packed(occupancy.state, np.uint8).reshape(-1, height)
+    top_m = as_packed(() if occupancy.top_m is None else occupancy.top_m, np.float32)
+    top_m = top_m.reshape(-1, height)
+    cells, columns, z_m = list_occupied(state, top_m, grid.lower_m[2], grid.voxel_size_m)
+    reach = math.ceil(ROAD_TOLERANCE_M / grid.voxel_size_m - 1e-6)
+    upward, floating, surface_m = lowest_surfaces(state, top_m, cells, columns, z_m, reach)
     if road_z_m is None:
-        road = find_road(occupancy, columns[lowest], layers[lowest], z_m[lowest])
+        road = find_road(occupancy, columns[upward], z_m[upward], floating)
     else:
         road = Road(np.full((2, 2), road_z_m), np.zeros(2), found=True)
     under_m = road.under_columns(grid.shape)
     if road_z_m is None and road.found and occupancy.top_m is not None:
-        # A surface may lie in two voxels, and the foot of a wall must not pass for ground.
-        stacked = (np.diff(cells, append=-1) == 1) & (np.diff(columns, append=-1) == 0)
-        surface_m = np.full(under_m.shape, np.nan)
-        surface_m.flat[columns[lowest]] = z_m[lowest + stacked[lowest]]
-        under_m = follow_ramps(under_m, surface_m, grid.voxel_size_m)
+        under_m = follow_ramps(under_m, surface_m.reshape(under_m.shape), grid.voxel_size_m)
     blur_m = 0.75 * grid.voxel_size_m if occupancy.top_m is None else 0.0
-    return Terrain(road, under_m, cells, columns, z_m - under_m.ravel()[columns], blur_m)
+    return Terrain(road, under_m, cells, columns, z_m - under_m.take(columns), blur_m)
 
 
 def surface_z_m(occupancy: Occupancy, cells: I64) -> F64:

@@ -8,7 +8,6 @@ import numpy as np
 
 from voxtide.core.arrays import F64, I64, U8, Array, Bool
 from voxtide.core.grid import GridSpec
-from voxtide.core.poses import transform
 from voxtide.labels.canvas import Canvas, Drawn
 from voxtide.labels.classes import NO_VOTE, ClassScheme
 from voxtide.labels.hulls import moves
@@ -55,6 +54,7 @@ class Accumulator:
         cube_m = max(size_m / 6, min(size_m / 2, 0.05))
         self._static, self._shapes = StaticMap(cube_m, self._range_m), Shapes(cube_m)
         self._seen = SeenSpace(max(size_m / 2, min(size_m, 0.1)), self._corner_m)
+        self._canvas = Canvas(grid, len(scheme.names))
         self._waiting: deque[_Waiting] = deque()
         self._waypoints: deque[tuple[int, F64]] = deque()
         self._times_ns: list[int] = []
@@ -92,7 +92,8 @@ class Accumulator:
         waiting, now, pose = self._waiting.popleft(), self._drawn, scan.frame.world_from_ego
         self._drawn += 1
         motion = Motion(scan, np.repeat(waiting.owners, waiting.runs), waiting.sightings)
-        canvas = Canvas(self._grid, pose, len(self._scheme.names), now)
+        canvas = self._canvas
+        canvas.begin(pose, now)
         classes = self._classes(motion, None)
         others = np.flatnonzero(motion.owners)
         own = {owner: others[members] for owner, members in groups(motion.owners[others])}
@@ -114,8 +115,7 @@ class Accumulator:
         for owner in list(own):
             draw_own(owner)
         if self._densify:
-            corners_m = transform(pose, self._grid.corners_m)
-            self._static.draw(canvas, corners_m.min(axis=0), corners_m.max(axis=0))
+            self._static.draw(canvas, pose)
         draft = Draft(motion, canvas.drawn(), self._seen.free(self._grid, pose))
         self._forget()
         return draft

@@ -1,4 +1,4 @@
-"""One frame's grid while returns are drawn into it."""
+"""A frame's grid while returns are drawn into it."""
 
 import math
 from dataclasses import dataclass
@@ -34,11 +34,20 @@ class Drawn:
 class Canvas:
     """A cell belongs to whoever draws in it first."""
 
-    def __init__(self, grid: GridSpec, world_from_grid: F64, class_count: int, now: int) -> None:
-        self.grid, self._now, self._shape = grid, now, np.array(grid.shape)
-        self._cell_from_world = np.linalg.inv(grid.grid_from_cell) @ invert(world_from_grid)
+    def __init__(self, grid: GridSpec, class_count: int) -> None:
+        self.grid, self._shape = grid, np.array(grid.shape)
+        self._now, self._cell_from_world = 0, np.eye(4)
         self._rows = np.zeros(math.prod(grid.shape), np.int32)
-        self._facts = np.zeros((1 << 16, d.VOTES + class_count), np.int32)
+        self._peaks = np.zeros(len(self._rows) + 1, np.int32)
+        self._facts = np.zeros((4 * d.BATCH, d.VOTES + class_count), np.int32)
+
+    def begin(self, world_from_grid: F64, now: int) -> None:
+        """Wipe it for frame `now`. Fresh arrays would cost more than the drawing."""
+        used = self._facts[: self._facts[0, d.CELL] + 1]
+        self._rows[used[1:, d.CELL]] = 0
+        used[:] = 0
+        self._cell_from_world = np.linalg.inv(self.grid.grid_from_cell) @ invert(world_from_grid)
+        self._now = now
 
     def draw_set(
         self, kept: PointSet, world_from_set: F64, owner: int, hit: tuple[int, int] = _ANY_TIME
@@ -46,8 +55,11 @@ class Canvas:
         """Draw accumulated returns, or only those `hit` in a closed range of frames."""
         matrix, start = self._cell_from(world_from_set @ kept.set_from_steps), 0
         records = kept.records[: kept.count], kept.hits, kept.limits
+        scratch = np.empty((2, d.BATCH), np.int32)
         while start < kept.count:
-            start = d.draw_kept(*self._room(), matrix, owner, *records, self._now, *hit, start)
+            start = d.draw_kept(
+                *self._room(), scratch, self._peaks, matrix, owner, *records, self._now, *hit, start
+            )
 
     def draw_own(self, scan: Scan, classes: U8, chosen: I64, owner: int) -> None:
         """Draw some of this frame's own returns."""
@@ -66,8 +78,11 @@ class Canvas:
 
     def drawn(self) -> Drawn:
         """Return what has been drawn."""
+        start = 0
+        while start < len(self._rows):
+            start = d.enter_peaks(*self._room(), self._peaks, start)
         facts = self._facts[1 : self._facts[0, d.CELL] + 1]
-        facts = facts[np.argsort(facts[:, d.CELL])]
+        facts = facts.take(np.argsort(facts[:, d.CELL]), axis=0)
         top_m = (facts[:, d.TOP] + 0.5) * (self.grid.voxel_size_m / d.TOP_STEPS)
         return Drawn(
             cells=facts[:, d.CELL].astype(np.int64),

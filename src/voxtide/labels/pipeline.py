@@ -1,6 +1,7 @@
 """Labels for every frame of a log, in memory that does not grow with its length."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from voxtide.core.ahead import ahead
 from voxtide.core.arrays import U8
@@ -62,12 +63,12 @@ def _motions(
     log: Log,
     scheme: ClassScheme,
     stages: Stages,
-    overlap: Callable[[Iterator[Motion]], Iterator[Motion]],
+    overlap: Callable[[Iterator[Any]], Iterator[Any]],
 ) -> Iterator[Motion]:
     motions: Iterator[Motion] = (Motion.still(Scan.of(frame)) for frame in log)
     class_names = log.class_names if (scheme.of_log_class != NO_VOTE).any() else ()
-    motions = overlap(follow_boxes(motions, class_names) if stages.boxes else motions)
-    return find_movers(motions) if stages.movers else motions
+    motions = follow_boxes(motions, class_names) if stages.boxes else motions
+    return find_movers(motions, overlap) if stages.movers else motions
 
 
 def _live(log: Log, grid: GridSpec) -> Iterator[tuple[Scan, U8]]:

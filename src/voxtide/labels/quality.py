@@ -16,7 +16,7 @@ from voxtide.labels.classes import ClassScheme
 from voxtide.labels.labelled import Labelled
 from voxtide.tracking.motion import AIRBORNE
 
-BEAMS = 5000
+BEAMS = 3000
 """About how many of a frame's beams are walked."""
 MAX_DEPTH_ERROR_M = 2.0
 """One beam counts for no more, or the few that slip past an edge would outweigh the rest."""

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from voxtide.core.arrays import F64, I64, U8, Bool
-from voxtide.core.poses import make_pose
+from voxtide.core.poses import make_pose, transform
 from voxtide.labels.canvas import Canvas
 from voxtide.labels.hulls import bounds, world_from_unit
 from voxtide.labels.point_set import PointSet, groups
@@ -67,9 +67,16 @@ class StaticMap:
         for key in self._keys_between(*bounds(box)):
             self._tile(*key, box[2, 3]).movers.append((box, now))
 
-    def draw(self, canvas: Canvas, lower_m: F64, upper_m: F64) -> None:
-        """Draw the tiles that a box of the world touches."""
-        for tile in filter(None, map(self._tiles.get, self._keys_between(lower_m, upper_m))):
+    def draw(self, canvas: Canvas, world_from_grid: F64) -> None:
+        """Draw the tiles that the grid touches."""
+        corners_m = transform(world_from_grid, canvas.grid.corners_m)
+        keys = np.array(self._keys_between(corners_m.min(axis=0), corners_m.max(axis=0)))
+        assert self._anchor_m is not None
+        axes = world_from_grid[:2, :2]  # of a turned grid, whose bounds hold twice its area
+        middles_m = (self._anchor_m[:2] + (keys + 0.5) * self._edge_m) @ axes
+        spans_m, half_m = corners_m[:, :2] @ axes, np.abs(axes).sum(axis=0) * self._edge_m / 2
+        touched = (middles_m > spans_m.min(0) - half_m) & (middles_m < spans_m.max(0) + half_m)
+        for tile in filter(None, map(self._tiles.get, map(tuple, keys[touched.all(1)].tolist()))):
             if tile.movers:
                 boxes, frames = map(np.array, zip(*tile.movers, strict=True))
                 boxes[:, :3, 3] -= tile.world_from_tile[:3, 3]

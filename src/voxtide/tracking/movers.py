@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 
 import numpy as np
@@ -32,11 +32,16 @@ _PROOF_FIXES = 3
 _PART_SHARE, _SURE_SHARE = 0.4, 0.6  # of exposed cells: to try a part of a cluster, and to pass
 
 
-def find_movers(motions: Iterable[Motion]) -> Iterator[Motion]:
-    """Yield each motion with the movers that its boxes miss, about two seconds late."""
+def find_movers(
+    motions: Iterable[Motion], overlap: Callable[[Iterator[Sight]], Iterator[Sight]] = iter
+) -> Iterator[Motion]:
+    """Yield each motion with the movers that its boxes miss, about two seconds late.
+
+    `overlap` may move the reading and preparing of scans to another thread.
+    """
     finder = MoverFinder()
-    for motion in motions:
-        yield from finder.push(motion)
+    for sight in overlap(map(finder.prepare, motions)):
+        yield from finder.take(sight)
     yield from finder.finish()
 
 
@@ -60,13 +65,21 @@ class MoverFinder:
 
     def push(self, motion: Motion) -> list[Motion]:
         """Take the next motion, and return those that are now decided."""
+        return self.take(self.prepare(motion))
+
+    def prepare(self, motion: Motion) -> Sight:
+        """Do the first half of `push`, which needs no tracks."""
         time_s = 0.0
         if (last := self._last) is not None:
             step_ns = motion.scan.frame.timestamp_ns - last.motion.scan.frame.timestamp_ns
             time_s = last.time_s + max(step_ns / 1e9, _LEAST_STEP_S)
         self._last = Sight(motion, time_s)
-        self._waiting.append(self._last)
-        while self._waiting and time_s - self._waiting[0].time_s >= self._wait_s:
+        return self._last
+
+    def take(self, sight: Sight) -> list[Motion]:
+        """Do the second half."""
+        self._waiting.append(sight)
+        while self._waiting and sight.time_s - self._waiting[0].time_s >= self._wait_s:
             self._judge(self._waiting.popleft())
         done = []
         while self._judged and self._past[0].time_s - self._judged[0].sight.time_s >= self._wait_s:

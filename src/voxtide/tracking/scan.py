@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxtide.core.arrays import F32, F64, I64, U8, Array, Bool
+from voxtide.core.arrays import F32, F64, I64, U8, Array, Bool, as_packed
 from voxtide.core.frame import Frame
 from voxtide.core.poses import make_pose
 from voxtide.kernels.returns import gather_returns
@@ -36,7 +36,7 @@ class Scan:
         starts = [0]
         for sweep, pose in zip(frame.sweeps, poses, strict=True):
             on_body = np.zeros(len(sweep.points), bool) if sweep.on_body is None else sweep.on_body
-            source = np.array(sweep.points, np.float32, order="C"), np.array(on_body)
+            source = as_packed(sweep.points, np.float32), as_packed(on_body, np.bool_)
             starts.append(gather_returns(*source, pose, points, rows, starts[-1]))
         origins = np.array([pose[:3, 3] for pose in poses], np.float32).reshape(-1, 3)
         kept = np.ascontiguousarray(points[:, : starts[-1]])

@@ -1,6 +1,7 @@
 """One found mover: where it was in each recent scan, and its shape."""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass
 
 import numpy as np
@@ -103,8 +104,9 @@ class Track:
 
     def nearest(self, time_s: float, span_s: float, least: int = 1) -> list[Fix]:
         """Return the fixes within a span of a time, and `least` at least, nearest first."""
-        fixes = sorted(self.fixes.values(), key=lambda fix: abs(fix.time_s - time_s))
-        return fixes[:least] + [f for f in fixes[least:] if abs(f.time_s - time_s) <= span_s]
+        apart = sorted([(abs(other_s - time_s), other_s) for other_s in self.fixes])
+        count = max(least, bisect_right(apart, (span_s, math.inf)))
+        return [self.fixes[other_s] for _, other_s in apart[:count]]
 
     def model(self, time_s: float) -> F64:
         """Return its (K, 3) shape, from the scans nearest to a time."""

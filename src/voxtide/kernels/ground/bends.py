@@ -1,4 +1,4 @@
-"""Fit a plane at each node of a coarse net to the samples around it."""
+"""Fit planes to the road: one to all of it, and one at each node of a coarse net."""
 
 import numpy as np
 
@@ -72,3 +72,29 @@ def fit_bends(places: F64, rises: F64, rows: int, columns: int, tolerance: float
             for j in range(columns):
                 planes[0, i, j], planes[1, i, j], planes[2, i, j] = _plane(whole[i, j], i, j)
     return planes[0]
+
+
+@kernel
+def grow_plane(offsets: F64, heights: F64, first: int, level: float, tolerance: float) -> F64:
+    """Return a plane's height and slopes, fitted to more and more of the (N, 2) samples.
+
+    It starts level, with the `first` of them.
+    """
+    z, along_x, along_y = level, 0.0, 0.0
+    for times in (1, 1, 2, 4, 8, 16):
+        n, sx, sy, xx, xy, yy, sm, xm, ym = 1.0, 0.0, 0.0, 1.0, 0.0, 1.0, 0.0, 0.0, 0.0
+        for i in range(min(first * times, len(heights))):
+            x, y = offsets[i, 0], offsets[i, 1]
+            misfit = heights[i] - z - along_x * x - along_y * y
+            if abs(misfit) < 2 * tolerance:
+                n, sx, sy, xx, xy, yy = n + 1, sx + x, sy + y, xx + x * x, xy + x * y, yy + y * y
+                sm, xm, ym = sm + misfit, xm + x * misfit, ym + y * misfit
+        xx, xy, yy = xx - sx * sx / n, xy - sx * sy / n, yy - sy * sy / n
+        xm, ym, area = xm - sx * sm / n, ym - sy * sm / n, xx * yy - xy * xy
+        more_x, more_y = (yy * xm - xy * ym) / area, (xx * ym - xy * xm) / area
+        z, along_x, along_y = (
+            z + (sm - more_x * sx - more_y * sy) / n,
+            along_x + more_x,
+            along_y + more_y,
+        )
+    return np.array([z, along_x, along_y])

@@ -26,7 +26,8 @@ CELL, TOP, OWNER, FLAGS, VOTES = range(5)
 TOP_STEPS = 4096
 WITNESSED, TRANSIENT = 1, 2
 """Another frame's return is in it. It holds something that is not there in every frame."""
-BATCH = 512
+BATCH, _RUN = 512, 16
+_TAG = LIMITED | NO_CLASS
 _OCCUPIED = int(State.OCCUPIED)
 
 
@@ -78,11 +79,13 @@ def draw_own(
     return int(stop)
 
 
-@kernel
+@routine
 def draw_kept(
     rows: Array,
     facts: Array,
     shape: I64,
+    scratch: Array,
+    peaks: Array,
     cell_from_steps: F32,
     owner: int,
     records: I64,
@@ -94,18 +97,31 @@ def draw_kept(
     start: int,
 ) -> int:
     """Do the same for the records that exist at frame `now`. If `earliest` to `latest` is a range
-    of frames, they must have been hit in it."""
+    of frames, they must have been hit in it. `scratch` is (2, BATCH) int32.
+
+    Most records are static, nameless and from other frames. Those only raise `peaks`, which has an
+    entry for no cell and then one for each, and which `enter_peaks` takes in afterwards.
+    """
     size, windowed = (shape[0], shape[1], shape[2]), latest >= earliest
-    cells, tops = np.empty(BATCH, np.int32), np.empty(BATCH, np.int32)
-    matrix = cell_from_steps.copy()  # so that the compiler knows that nothing overwrites it
+    cells, tops = scratch[0], scratch[1]
     for first in range(start, len(records), BATCH):
         if facts[0, CELL] + BATCH >= len(facts):
             return first
         batch = records[first : first + BATCH]
         for k in range(len(batch)):
             x, y, z = position_of(batch[k])
-            cells[k], tops[k] = _locate(matrix, x, y, z, size)
-        for k in range(len(batch)):
+            cells[k], tops[k] = _locate(cell_from_steps, x, y, z, size)
+        count = len(batch)
+        if owner == 0 and not hits[first, FIRST] <= now <= hits[first + count - 1, FIRST]:
+            count = 0
+            for k in range(len(batch)):
+                count += batch[k] & _TAG != NO_CLASS
+            for k in range(len(batch) if count < len(batch) else 0):
+                cell = at(cells[k] + 1 if batch[k] & _TAG == NO_CLASS else 0)
+                peaks[cell] = max(peaks[cell], tops[k] + 1)
+            for k in range(len(batch) if count else 0):
+                cells[k] = -1 if batch[k] & _TAG == NO_CLASS else cells[k]
+        for k in range(len(batch) if count else 0):
             n, limited = at(first + k), batch[k] & LIMITED != 0
             if cells[k] < 0:
                 continue
@@ -114,10 +130,25 @@ def draw_kept(
             if windowed and (hits[n, LAST] < earliest or hits[n, FIRST] > latest):
                 continue
             row = _enter(rows, facts, cells[k], tops[k], batch[k] & NO_CLASS, owner)
-            if limited or not facts[row, FLAGS] & WITNESSED:
-                alone = (hits[n, FIRST] == now) & (hits[n, LAST] == now)
-                facts[row, FLAGS] |= WITNESSED * (not alone) | TRANSIENT * limited
+            alone = (hits[n, FIRST] == now) & (hits[n, LAST] == now)
+            facts[row, FLAGS] |= WITNESSED * (not alone) | TRANSIENT * limited
     return len(records)
+
+
+@routine
+def enter_peaks(rows: Array, facts: Array, shape: I64, peaks: Array, start: int) -> int:
+    """Enter and wipe the peaks from cell `start` on, and return where it stopped."""
+    for first in range(start, len(rows), _RUN):
+        if facts[0, CELL] + _RUN >= len(facts):
+            return first
+        run, any_peak = peaks[first + 1 : first + 1 + _RUN], 0
+        for k in range(len(run)):
+            any_peak |= run[k]
+        for k in range(len(run) if any_peak else 0):
+            if run[k]:
+                facts[_enter(rows, facts, first + k, run[k] - 1, NO_CLASS, 0), FLAGS] |= WITNESSED
+                run[k] = 0
+    return len(rows)
 
 
 @routine
