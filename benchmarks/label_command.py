@@ -2,7 +2,8 @@
 
 The command's seconds include start-up, reading and writing, with kernels already compiled, and are
 the median of three runs on the KITTI drive played back and forth. OctoMap's include no reading.
-The last rows are `label_log` on a drive that goes ever farther, each in a process of its own.
+The last rows are `label_log` each in a process of its own, on that drive, which never leaves its
+place, and on a simulated 32-beam one that goes ever farther and is made as it is read.
 """
 
 from pathlib import Path
@@ -14,14 +15,17 @@ from benchmarks.command import long_drive, seconds
 from benchmarks.data import scans
 from benchmarks.mappers import OctoMap
 from benchmarks.measure import alone, status_mb, timed
-from benchmarks.memory import Laps
 
 FRAMES = 150
 
 
-def seconds_and_peak_mb(frames):
+def seconds_and_peak_mb(kind, frames):
     with TemporaryDirectory() as folder:
-        taken_s = timed(vt.label_log, Laps(frames), folder, check=False)
+        if kind == "KITTI":
+            log = long_drive(Path(folder), frames)
+        else:
+            log = vt.simulate(frames=10 * FRAMES, options=vt.SimOptions(lidar="32"))[:frames]
+        taken_s = timed(vt.label_log, log, f"{folder}/out")
     return taken_s, status_mb("VmHWM")
 
 
@@ -47,6 +51,11 @@ def rows():
             )
             what = f"`voxtide label --format {format}`"
             yield _row(what, FRAMES, taken_s, against=f"{taken_s / peer_s:.2f}")
-    for frames in (FRAMES, 10 * FRAMES):
-        taken_s, peak_mb = alone(seconds_and_peak_mb, frames)
-        yield _row("`label_log`, ever farther", frames, taken_s, peak=f"{peak_mb:.0f}")
+    yield from scaling()
+
+
+def scaling():
+    for kind in ("KITTI", "simulated"):
+        for frames in (FRAMES, 10 * FRAMES):
+            taken_s, peak_mb = alone(seconds_and_peak_mb, kind, frames)
+            yield _row(f"`label_log`, {kind}", frames, taken_s, peak=f"{peak_mb:.0f}")

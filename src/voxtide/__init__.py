@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from voxtide.core.occupancy import Occupancy as Occupancy
     from voxtide.core.occupancy import State as State
     from voxtide.core.options import ReadOptions as ReadOptions
+    from voxtide.core.vehicle import Caution as Caution
+    from voxtide.core.vehicle import Vehicle as Vehicle
     from voxtide.exports.columns import Band as Band
     from voxtide.exports.flatten import flatten as flatten
     from voxtide.exports.octomap import write_octomap as write_octomap
@@ -43,6 +45,9 @@ if TYPE_CHECKING:
     from voxtide.jobs.view import view_output as view_output
     from voxtide.labels.stages import Stages as Stages
     from voxtide.mapping.mapper import Mapper as Mapper
+    from voxtide.planning.costmap import Costmap as Costmap
+    from voxtide.planning.costmap import costmap as costmap
+    from voxtide.planning.speed import speed_limit as speed_limit
     from voxtide.readers import open_log as open_log
     from voxtide.sim.log import simulate as simulate
     from voxtide.sim.loop import ClosedLoop as ClosedLoop
@@ -56,7 +61,9 @@ _MODULES = {
     "Body": "core.frame",
     "Box": "core.frame",
     "Camera": "core.frame",
+    "Caution": "core.vehicle",
     "ClosedLoop": "sim.loop",
+    "Costmap": "planning.costmap",
     "Frame": "core.frame",
     "GridSpec": "core.grid",
     "LabelOptions": "jobs.options",
@@ -71,9 +78,11 @@ _MODULES = {
     "Stages": "labels.stages",
     "State": "core.occupancy",
     "Sweep": "core.frame",
+    "Vehicle": "core.vehicle",
     "VoxtideError": "core.errors",
     "convert_labels": "jobs.convert_labels",
     "convert_output": "jobs.convert",
+    "costmap": "planning.costmap",
     "flatten": "exports.flatten",
     "check_log": "jobs.check",
     "label_log": "jobs.label",
@@ -89,6 +98,7 @@ _MODULES = {
     "score": "jobs.score",
     "simulate": "sim.log",
     "simulate_to": "jobs.simulate",
+    "speed_limit": "planning.speed",
     "view_output": "jobs.view",
     "write_mcap": "exports.ros_bag",
     "write_octomap": "exports.octomap",

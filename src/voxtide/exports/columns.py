@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxtide.core.arrays import F64, U8, Bool
+from voxtide.core.arrays import U8
 from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy, State
+from voxtide.ground.columns import column_flags
 from voxtide.ground.terrain import DROP_M, ROAD_TOLERANCE_M, Terrain
-
-_TOUCH = 1e-3  # voxels; a thinner overlap with the band is rounding
+from voxtide.kernels.ground.columns import BLOCKED, CLEAR
 
 
 @dataclass(frozen=True)
@@ -43,37 +43,13 @@ def column_states(occupancy: Occupancy, terrain: Terrain, band: Band) -> U8:
     """Return the (X, Y) `State`s. With no road to count from, every observed layer counts."""
     state = occupancy.state
     if terrain.road.found:
-        free, blocked = _over_road(occupancy, terrain, band)
+        heights_m = {"step_m": band.min_height_m, "seen_m": band.seen_height_m}
+        flags, _ = column_flags(
+            occupancy, terrain, **heights_m, top_m=band.max_height_m, drop_m=DROP_M
+        )
+        free, blocked = flags & CLEAR != 0, flags & BLOCKED != 0
     else:
         layers = state[:, :, state.any(axis=(0, 1))]
         free = (layers == State.FREE.value).all(axis=2) & (layers.size > 0)
         blocked = (layers == State.OCCUPIED.value).any(axis=2)
     return np.where(blocked, State.OCCUPIED.value, free * State.FREE.value).astype(np.uint8)
-
-
-def _over_road(occupancy: Occupancy, terrain: Terrain, band: Band) -> tuple[Bool, Bool]:
-    """Return the (X, Y) columns that were seen free, and those that are blocked."""
-    grid, layers = occupancy.grid, np.arange(occupancy.grid.shape[2])
-
-    def level(height_m: float) -> F64:
-        return (terrain.road_z_m[..., None] + height_m - grid.lower_m[2]) / grid.voxel_size_m
-
-    def mask(which: Bool) -> Bool:
-        voxels = np.zeros(grid.shape, np.bool_)
-        voxels.ravel()[terrain.cells[which]] = True
-        return voxels
-
-    low, sunken = terrain.is_road(band.min_height_m), terrain.height_m < -DROP_M
-    blocked = (mask(~low) & (layers < level(band.max_height_m) - _TOUCH)).any(axis=2)
-    free, road = occupancy.state == State.FREE.value, mask(low & ~sunken)
-    # The voxel over a road return is seldom free, as it overlaps the map's own road voxel.
-    # Whatever stood there would have given the return in the road's place.
-    seen = free | road
-    seen[..., 1:] |= road[..., :-1]
-    bottom, top = level(band.min_height_m), level(min(band.seen_height_m, band.max_height_m))
-    in_band = (layers + 1 > bottom + _TOUCH) & (layers < top - _TOUCH)
-    paved = road.any(axis=2)
-    open_air = (free & (layers + 1 > bottom + _TOUCH) & (layers < top + 1)).any(axis=2)
-    clear = (seen | ~in_band).all(axis=2) & open_air & (paved | (bottom[..., 0] > -_TOUCH))
-    drops = (mask(sunken) | (free & (layers < level(-DROP_M)))).any(axis=2) & ~paved
-    return clear & ~drops, np.asarray(blocked)

@@ -11,8 +11,11 @@ from voxtide.exports.columns import Band, column_states
 from voxtide.exports.raster import FREE, OCCUPIED, UNKNOWN, Raster
 from voxtide.exports.resample import resample, worst_states
 from voxtide.ground.road import without_interior
-from voxtide.ground.terrain import surface_z_m, survey, under_origin
+from voxtide.ground.terrain import Terrain, surface_z_m, survey, under_origin
+from voxtide.planning.costmap import Costmap
 
+Flat = Occupancy | Costmap | Raster
+"""What the ROS writers take."""
 _VALUES = np.array([UNKNOWN, FREE, OCCUPIED], np.int8)
 _STEEPEST_RAD = math.radians(20)  # past this it is the sensor that leans, not the road
 
@@ -21,11 +24,16 @@ def flatten(occupancy: Occupancy, band: Band | None = None) -> Raster:
     """Return the map of what lies in a vehicle's height band over the local road."""
     band, world_from_ego = band or Band(), occupancy.world_from_grid
     occupancy = upright(without_interior(occupancy))
-    grid, pose = occupancy.grid, occupancy.world_from_grid
     terrain = survey(occupancy, band.road_z_m)
+    return _level(occupancy, column_states(occupancy, terrain, band), terrain, world_from_ego)
+
+
+def _level(occupancy: Occupancy, state: U8, terrain: Terrain, world_from_ego: F64) -> Raster:
+    """Return the (X, Y) states of an occupancy's columns as a level map."""
+    grid, pose = occupancy.grid, occupancy.world_from_grid
     yaw_rad = _yaw_rad(pose)
     level_from_grid = make_pose(yaw_rad=-yaw_rad)[:2, :2] @ pose[:2, :2]
-    state = _foreshortened(column_states(occupancy, terrain, band), level_from_grid)
+    state = _foreshortened(state, level_from_grid)
     # A tilted map is pinned at its middle, so that it strays least.
     middle_xy_m = np.add(grid.lower_m, grid.upper_m)[:2] / 2
     middle_m = transform(pose, np.array([[*middle_xy_m, under_origin(grid, terrain.road_z_m)]]))
@@ -72,6 +80,9 @@ def _foreshortened(state: U8, level_from_grid: F64) -> U8:
     return worst_states(state[..., None], grid_from_level, (*state.shape, 1))[..., 0]
 
 
-def as_raster(source: Occupancy | Raster, band: Band | None) -> Raster:
-    """Return a raster as it is, and an occupancy flattened."""
+def as_raster(source: Flat, band: Band | None) -> Raster:
+    """Return a raster as it is, an occupancy flattened, and a costmap with its drops occupied."""
+    if isinstance(source, Costmap):
+        state, occupancy = np.minimum(source.cells, State.OCCUPIED.value), source.occupancy
+        return _level(occupancy, state, source.terrain, occupancy.world_from_grid)
     return source if isinstance(source, Raster) else flatten(source, band)

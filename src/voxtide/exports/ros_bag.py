@@ -9,10 +9,9 @@ from typing import Any
 from voxtide.core.arrays import F64
 from voxtide.core.errors import VoxtideError
 from voxtide.core.extras import needs_extra
-from voxtide.core.occupancy import Occupancy
 from voxtide.core.poses import make_pose, quaternion_of
 from voxtide.exports.columns import Band
-from voxtide.exports.flatten import as_raster
+from voxtide.exports.flatten import Flat, as_raster
 from voxtide.exports.raster import Raster
 from voxtide.store.files import SCRATCH_SUFFIX
 
@@ -22,7 +21,7 @@ _GRID, _TF = "nav_msgs/msg/OccupancyGrid", "tf2_msgs/msg/TFMessage"
 
 
 def write_mcap(
-    frames: Occupancy | Raster | Iterable[Occupancy | Raster],
+    frames: Flat | Iterable[Flat],
     path: str | PathLike[str],
     *,
     band: Band | None = None,
@@ -40,7 +39,7 @@ def write_mcap(
         with Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP) as bag:
             tf = bag.add_connection("/tf", _TF, typestore=store)
             grids = bag.add_connection(topic, _GRID, typestore=store, offered_qos_profiles=_qos())
-            for frame in [frames] if isinstance(frames, Occupancy | Raster) else frames:
+            for frame in [frames] if isinstance(frames, Flat) else frames:
                 raster = as_raster(frame, band)
                 for channel, message in zip((tf, grids), _messages(store, raster), strict=True):
                     content = store.serialize_cdr(message, channel.msgtype)

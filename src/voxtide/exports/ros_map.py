@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from voxtide.core.errors import VoxtideError
-from voxtide.core.occupancy import Occupancy
 from voxtide.exports.columns import Band
 from voxtide.exports.files import MARK
-from voxtide.exports.flatten import as_raster
+from voxtide.exports.flatten import Flat, as_raster
 from voxtide.exports.raster import FREE, OCCUPIED, UNKNOWN, Raster
 from voxtide.store.files import write_whole
 
@@ -20,7 +19,7 @@ _MAX_YAML_BYTES = 1 << 14
 
 
 def write_ros_map(
-    source: Occupancy | Raster,
+    source: Flat,
     path: str | PathLike[str],
     *,
     band: Band | None = None,

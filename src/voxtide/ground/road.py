@@ -1,7 +1,6 @@
 """Where a grid's road lies, which is the zero of every height in views and flat maps."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -30,8 +29,7 @@ class Road:
 
     def under_columns(self, shape: tuple[int, ...]) -> F64:
         """Return the (X, Y) z at the centre of each column."""
-        along_x, along_y = map(_interpolator, shape[:2], self.nodes_m.shape)
-        return np.asarray(along_x @ self.nodes_m @ along_y.T)
+        return _stretched(_stretched(self.nodes_m.T, shape[1]).T, shape[0])
 
 
 def without_interior(occupancy: Occupancy) -> Occupancy:
@@ -78,8 +76,10 @@ def _fit_plane(xy_m: F64, z_m: F64, ego_m: F64, tolerance_m: float) -> tuple[flo
     return float(plane[0] - centre_m @ plane[1:]), plane[1:]
 
 
-@lru_cache(8)
-def _interpolator(cells: int, nodes: int) -> F64:
-    """Return the (cells, nodes) weights of linear interpolation at the cells' centres."""
-    position = (np.arange(cells) + 0.5) / cells * (nodes - 1)
-    return np.asarray(np.maximum(0, 1 - np.abs(position[:, None] - np.arange(nodes))))
+def _stretched(nodes: F64, cells: int) -> F64:
+    """Return rows interpolated at the centres of `cells`. A matrix product would wake BLAS's
+    threads, which then spin."""
+    position = (np.arange(cells) + 0.5) / cells * (len(nodes) - 1)
+    before = position.astype(int)
+    steps = np.diff(nodes, axis=0).take(before, axis=0) * (position - before)[:, None]
+    return np.asarray(nodes.take(before, axis=0) + steps)

@@ -1,0 +1,1 @@
+"""The loops behind costmaps and speed limits."""

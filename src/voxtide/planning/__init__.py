@@ -1,0 +1,1 @@
+"""What a planner asks of an occupancy: where it may drive, and how fast."""

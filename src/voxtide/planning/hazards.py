@@ -1,0 +1,135 @@
+"""What is in a path's way, or could get there."""
+
+import math
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from voxtide.core.arrays import F32, F64, I64, Array, Bool
+from voxtide.core.vehicle import Caution
+from voxtide.kernels.planning import pockets
+from voxtide.kernels.planning.corridor import cross_into, sweep, walk_out
+from voxtide.planning.costmap import Cell, Costmap
+from voxtide.planning.path import Path
+
+Reason = Literal["cap", "obstacle", "drop", "unobserved", "edge", "occlusion", "person", "mover"]
+REASONS: tuple[Reason, ...] = get_args(Reason)
+BESIDE = REASONS.index("occlusion")
+"""From this one on, a hazard is not yet in the way."""
+
+_WALL_M = 0.6  # people step over anything lower
+_RIM_M = 0.8
+_PERSON_M = (1.2, 0.9, 2.2)  # the widest, shortest and tallest obstacle that may be one
+_MOVING_MPS = 0.3
+
+
+class Hazards(NamedTuple):
+    """N hazards."""
+
+    reasons: I64
+    """Indices into `REASONS`."""
+    columns: I64
+    """Where each is now, flat; -1 for the grid's edge."""
+    places_m: F64
+    """How far the vehicle gets before it meets it."""
+    delays_s: F64
+    """How long it needs to get into the vehicle's way."""
+
+
+def hiding_places(costs: Costmap, caution: Caution, ego_m: F64) -> Bool:
+    """Return the (X, Y) columns in which a person could stand unseen."""
+    size_m, walls = costs.grid.voxel_size_m, _walls(costs)
+    hidden = ~(costs.crossed | walls)
+    pockets.drop_rims(hidden, costs.crossed, walls, min(round(_RIM_M / size_m), 2))
+    x, y = ((ego_m - costs.grid.lower_m[:2]) / size_m).tolist()
+    pockets.drop_blind_disc(hidden, costs.crossed, walls, x, y, caution.blind_m / size_m)
+    return pockets.opened(hidden, _person_cells(costs, caution))
+
+
+def find_hazards(
+    costs: Costmap, path: Path, caution: Caution, margin_m: float, hiding: Bool
+) -> Hazards:
+    """Return the first thing that blocks the path, and all that could step into it before."""
+    grid, size_m, vehicle = costs.grid, costs.grid.voxel_size_m, costs.vehicle
+    across_m = size_m * math.hypot(*grid.shape[:2])
+    length_m = min(path.along_m[-1] + caution.stopping_m(caution.cap_mps), 4 * across_m)
+    poses = path.poses(size_m / 2, length_m)
+    poses[:, :2] = (poses[:, :2] - grid.lower_m[:2]) / size_m
+    body_m = vehicle.rear_m, vehicle.front_m, vehicle.width_m / 2, margin_m
+    entry, edge = sweep(poses, 0.5, grid.shape[:2], *(length / size_m for length in body_m))
+    edge = min(edge, 4 * across_m / size_m)
+    found = [_in_the_way(costs, entry, edge, hiding, (vehicle.front_m, margin_m))]
+
+    stop_s = caution.reaction_s + caution.cap_mps / caution.braking_mps2
+    cell_s = size_m / caution.person_speed_mps
+    passable = pockets.opened(~_walls(costs), _person_cells(costs, caution))
+    walk, doors = walk_out(entry, passable, stop_s / cell_s)
+    near = np.flatnonzero(walk.ravel() < np.inf)
+    flow_mps, known = _column_flow(costs)
+    people = _person_sized(costs) & ~known
+    for reason, where in (("occlusion", hiding & passable), ("person", people)):
+        columns = near[where.take(near)]
+        places = entry.take(doors.take(columns))
+        found.append(_many(reason, columns, places, walk.take(columns) * cell_s))
+    if flow_mps is not None:
+        columns = np.flatnonzero(np.hypot(*flow_mps.T) > _MOVING_MPS)
+        cells = np.column_stack(np.divmod(columns, grid.shape[1]))
+        found.append(
+            _many("mover", columns, *cross_into(entry, cells, flow_mps[columns] / size_m, stop_s))
+        )
+    reasons, columns, places, delays_s = map(np.concatenate, zip(*found, strict=True))
+    return Hazards(reasons, columns, places * size_m, delays_s)
+
+
+def _in_the_way(
+    costs: Costmap, entry: F64, edge: float, hiding: Bool, front_m: tuple[float, float]
+) -> Hazards:
+    swept = np.flatnonzero((entry.ravel() >= 0) & (entry.ravel() < edge))
+    kinds, places = costs.cells.take(swept), entry.take(swept)
+    unseen = hiding.take(swept) & (places > 0)  # the vehicle itself is where it stands
+    reasons = np.select(
+        [kinds == Cell.OBSTACLE.value, kinds == Cell.DROP.value, unseen],
+        [REASONS.index(name) for name in ("obstacle", "drop", "unobserved")],
+    )
+    if not len(blocking := np.flatnonzero(reasons)):
+        return _many("edge", np.array([-1]), np.array([edge]), np.zeros(1), first=True)
+    first = blocking[places[blocking].argmin()][None]
+    return Hazards(reasons[first], swept[first], places[first], np.zeros(1))
+
+
+def _many(reason: str, columns: I64, places: F64, delays_s: Array, first: bool = False) -> Hazards:
+    """Return the hazards ahead, and of those within half a cell along the path only the soonest."""
+    ahead = np.flatnonzero(first | ((places > 0) & (places < np.inf)))
+    ahead = ahead[np.argsort(delays_s[ahead], kind="stable")]
+    kept = ahead[np.unique(np.floor(2 * places[ahead]), return_index=True)[1]]
+    reasons = np.full(len(kept), REASONS.index(reason))
+    return Hazards(reasons, columns[kept], places[kept], delays_s[kept].astype(np.float64))
+
+
+def _walls(costs: Costmap) -> Bool:
+    return np.asarray((costs.cells == Cell.OBSTACLE.value) & (costs.height_m > _WALL_M))
+
+
+def _person_cells(costs: Costmap, caution: Caution) -> int:
+    return max(math.ceil(caution.person_width_m / costs.grid.voxel_size_m - 1e-6), 1)
+
+
+def _person_sized(costs: Costmap) -> Bool:
+    widest = math.ceil(_PERSON_M[0] / costs.grid.voxel_size_m - 1e-6)
+    return pockets.person_sized(_walls(costs), costs.height_m, widest, *_PERSON_M[1:])
+
+
+def _column_flow(costs: Costmap) -> tuple[F64 | None, Bool]:
+    """Return the (columns, 2) flow of the obstacles, if there is any, and where it is known."""
+    known, terrain = np.zeros(costs.cells.shape, np.bool_), costs.terrain
+    if (flow_mps := costs.occupancy.flow_mps) is None:
+        return None, known
+    voxels = np.flatnonzero(costs.cells.take(terrain.columns) == Cell.OBSTACLE.value)
+    flows: F32 = flow_mps.reshape(-1, flow_mps.shape[3]).take(terrain.cells[voxels], axis=0)[:, :2]
+    columns, speeds = terrain.columns[voxels], np.hypot(*flows.T)
+    known.flat[columns] = True
+    known.flat[columns[np.isnan(speeds)]] = False
+    moving = np.flatnonzero((speeds > _MOVING_MPS) & (speeds < np.inf))
+    by_column = np.zeros((known.size, 2))
+    by_column[columns[moving]] = flows[moving]
+    return by_column, known
