@@ -116,10 +116,10 @@ def argoverse_errors(folder):
     return flow_errors(occupancy, points[dynamic], velocity[dynamic])
 
 
-def box_errors(log):
+def box_errors(log, occupancies):
     """Yield the errors of the returns in each box that moves, by its places before and after."""
     frames = list(log)
-    for index, occupancy in enumerate(labels_of(log)):
+    for index, occupancy in enumerate(occupancies):
         frame, ends = frames[index], frames[max(index - 1, 0) : index + 2]
         before, after = ({b.track_id: b.world_from_box for b in ends[i].boxes} for i in (0, -1))
         span_s = (ends[-1].timestamp_ns - ends[0].timestamp_ns) / 1e9
@@ -142,9 +142,10 @@ def box_errors(log):
 def rows():
     for path in sorted((DATA / "semantickitti/sequences").iterdir()):
         yield from voxel_rows(path)
+    kitti = vt.open_log(KITTI_DRIVE)
     flows = {
         "Argoverse 2": argoverse_errors(min((DATA / "argoverse2/val").iterdir())),
-        "KITTI 0005": np.hstack(list(box_errors(vt.open_log(KITTI_DRIVE)))),
+        "KITTI 0005": np.hstack(list(box_errors(kitti, labels_of(kitti)))),
     }
     for name, (errors, speeds) in flows.items():
         means = (f"{values.mean():.2f}" for values in (errors, speeds))

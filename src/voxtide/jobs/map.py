@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -95,7 +96,7 @@ def map_logs(
     from voxtide.jobs.many.batch import run_many
 
     found = logs if isinstance(logs, Found) else find_many(logs, read, out)
-    job = Job("map", partial(_map_task, options, check, overwrite), asdict(options))
+    job = Job("map", partial(_map_task, options, check, overwrite), _settings(options))
     return run_many(
         found, out, job, spread, threads=threads, overwrite=overwrite, progress=progress, tell=tell
     )
@@ -144,7 +145,7 @@ def _map_opened(
 def prepare(log: Log, options: MapOptions, threads: int | None) -> tuple[Mapper, Meta]:
     """Return a run's mapper and description, or refuse the run before it touches anything."""
     grid = default_grid(log, options.voxel_size_m, options.half_width_m, options.height_m)
-    grid.require_memory(copies=_MAP_AHEAD + 1)
+    grid.require_memory(copies=(_MAP_AHEAD + 1) * (3 if options.flow else 1))
     first = log[0]
     range_m = corner_range_m(grid, first) if options.max_range_m is None else options.max_range_m
     mapper = Mapper(
@@ -154,9 +155,10 @@ def prepare(log: Log, options: MapOptions, threads: int | None) -> tuple[Mapper,
         free_ttl_s=options.free_ttl_s,
         occupied_ttl_s=options.occupied_ttl_s,
         keep_all=options.keep_all,
+        flow=options.flow,
         threads=threads,
     )
-    settings = asdict(replace(options, max_range_m=range_m))
+    settings = _settings(replace(options, max_range_m=range_m))
     return mapper, Meta(
         grid,
         command="map",
@@ -167,6 +169,11 @@ def prepare(log: Log, options: MapOptions, threads: int | None) -> tuple[Mapper,
         files=(PAGE, POSES) if log.pose_source in WORKED_OUT else (PAGE,),
         lidar_mount_m=lidar_mount_m(first),
     )
+
+
+def _settings(options: MapOptions) -> dict[str, Any]:
+    """Return the options as a result records them. One without flow does not mention it."""
+    return {name: v for name, v in asdict(options).items() if name != "flow" or v}
 
 
 def map_frames(log: Log, mapper: Mapper, grid: GridSpec) -> Iterator[Occupancy]:

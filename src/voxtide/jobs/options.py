@@ -28,6 +28,8 @@ class MapOptions:
         Seconds until an obstacle that is not seen again becomes unobserved.
     keep_all
         Let nothing age, to keep the whole map. Memory then grows with the drive.
+    flow
+        Track what moves, and store each voxel's velocity and object.
     """
 
     voxel_size_m: float = 0.4
@@ -38,6 +40,7 @@ class MapOptions:
     free_ttl_s: float = 2.0
     occupied_ttl_s: float = 10.0
     keep_all: bool = False
+    flow: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

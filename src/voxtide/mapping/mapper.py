@@ -7,12 +7,12 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxtide.core.arrays import F32, U8, as_points
+from voxtide.core.arrays import F32, F64, U8, as_points
 from voxtide.core.errors import VoxtideError
-from voxtide.core.frame import Frame
+from voxtide.core.frame import Frame, Sweep
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy
-from voxtide.core.poses import as_pose
+from voxtide.core.poses import as_pose, make_pose
 from voxtide.kernels.threads import thread_count
 from voxtide.kernels.window import BEYOND, INVALID, RETURN
 from voxtide.mapping.lattice import Lattice
@@ -44,6 +44,7 @@ class Mapper:
         free_ttl_s: Free space that is not seen again is unobserved after at most this long.
         occupied_ttl_s: The same for obstacles.
         keep_all: Let nothing age, to map a whole log. Memory then grows with the drive.
+        flow: Track what moves, and give occupancies `flow_mps` and `instance`.
         threads: By default, the cores that the process may use. Results do not depend on it.
 
     Use one mapper from one thread at a time.
@@ -58,6 +59,7 @@ class Mapper:
         free_ttl_s: float = 2.0,
         occupied_ttl_s: float = 10.0,
         keep_all: bool = False,
+        flow: bool = False,
         threads: int | None = None,
     ) -> None:
         if not MIN_VOXEL_SIZE_M <= voxel_size_m < math.inf:
@@ -80,6 +82,11 @@ class Mapper:
         else:
             raise VoxtideError(f"There is no sensor model {sensor_model!r}. Use safe or octomap.")
         self._lattice = Lattice(self.voxel_size_m, self.max_range_m)
+        self._flow = None
+        if flow:
+            from voxtide.mapping.live_flow import LiveFlow  # tracking takes time to import
+
+            self._flow = LiveFlow(self.voxel_size_m, self.max_range_m)
 
     def update(self, frame: Frame) -> None:
         """Insert each of a frame's sweeps, less the returns from the ego's own body."""
@@ -87,14 +94,27 @@ class Mapper:
             points, origin = sweep.points_world(), sweep.origin_world()
             on_body = np.flatnonzero(False if sweep.on_body is None else sweep.on_body)
             points[on_body] = origin
-            self.insert(points, origin, frame.timestamp_ns)
+            self._insert(points, origin, frame.timestamp_ns)
             self.counts.on_body += len(on_body)
             self.counts.invalid -= len(on_body)
         if not frame.sweeps:
-            self.insert([], frame.world_from_ego[:3, 3], frame.timestamp_ns)
+            self._insert([], frame.world_from_ego[:3, 3], frame.timestamp_ns)
+        if self._flow:
+            sweeps = [_bare_copy(sweep) for sweep in frame.sweeps]
+            self._flow.add(sweeps, frame.world_from_ego, int(frame.timestamp_ns))
 
     def insert(self, points_world: ArrayLike, origin_world: ArrayLike, timestamp_ns: int) -> None:
         """Insert (N, 3) returns seen from the (3,) origin. With no points, time still passes."""
+        points, origin = self._insert(points_world, origin_world, timestamp_ns)
+        if self._flow:
+            pose, timestamp_ns = make_pose(origin), int(timestamp_ns)
+            with np.errstate(over="ignore"):
+                sweep = Sweep((points - origin).astype(np.float32), pose, timestamp_ns)
+            self._flow.add([sweep], pose, timestamp_ns)
+
+    def _insert(
+        self, points_world: ArrayLike, origin_world: ArrayLike, timestamp_ns: int
+    ) -> tuple[F64, F64]:
         points = as_points(points_world, "points_world")
         origin = np.array(origin_world, np.float64)
         if origin.shape != (3,) or not np.abs(origin).max() < 1e9:
@@ -111,6 +131,7 @@ class Mapper:
         self.counts.returns += int(np.count_nonzero(rays.kinds == RETURN))
         self.counts.invalid += int(np.count_nonzero(rays.kinds == INVALID))
         self.counts.beyond_range += int(np.count_nonzero(rays.kinds == BEYOND))
+        return points, origin
 
     def state_at(self, points_world: ArrayLike) -> U8:
         """Return the (N,) `State` of the voxels that hold (N, 3) points."""
@@ -129,5 +150,14 @@ class Mapper:
         grid.require_memory()
         pose = as_pose(np.eye(4) if world_from_grid is None else world_from_grid, "world_from_grid")
         layers = self._model.resample(grid, self._lattice.map_from_cell(grid, pose))
+        if self._flow:
+            layers |= self._flow.layers(layers["state"], grid, pose)
         timestamp_ns = self._model.timestamp_ns or 0
         return Occupancy(grid, world_from_grid=pose, timestamp_ns=timestamp_ns, **layers)
+
+
+def _bare_copy(sweep: Sweep) -> Sweep:
+    """Return a sweep without the log's annotations, in arrays that the caller cannot reuse."""
+    on_body = None if sweep.on_body is None else np.array(sweep.on_body)
+    pose = sweep.world_from_sensor.copy()
+    return Sweep(np.array(sweep.points), pose, sweep.timestamp_ns, on_body=on_body)

@@ -52,6 +52,9 @@ class MoverFinder:
     reach back. With none, each push returns its own motion, judged by the past alone.
     """
 
+    evidence: Evidence
+    """That of the motion that was handed back last."""
+
     def __init__(self, look_ahead_s: float = LOOK_AHEAD_S) -> None:
         if not 0 <= look_ahead_s < math.inf:
             raise VoxtideError(f"look_ahead_s is {look_ahead_s}. Give zero or more seconds.")
@@ -151,7 +154,7 @@ class MoverFinder:
         self._tracks.remove(track)
 
     def _release(self, evidence: Evidence) -> Motion:
-        sight = evidence.sight
+        self.evidence, sight = evidence, evidence.sight
         motion, sightings = sight.motion, self._sightings(evidence)
         doubt_clouds(evidence)
         if not sight.cloudy and (cloudy := [other for other in self._past if other.cloudy]):

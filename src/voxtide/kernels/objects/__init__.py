@@ -1,0 +1,1 @@
+"""Kernels for live flow, and for obstacles as objects."""
