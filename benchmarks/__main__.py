@@ -28,6 +28,7 @@ NAMES = (
     "score_split",
     "scores",
     "safety",
+    "collision",
     "movers",
     "label_stages",
     "cameras",

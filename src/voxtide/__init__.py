@@ -45,6 +45,8 @@ if TYPE_CHECKING:
     from voxtide.jobs.view import view_output as view_output
     from voxtide.labels.stages import Stages as Stages
     from voxtide.mapping.mapper import Mapper as Mapper
+    from voxtide.planning.budget import budget as budget
+    from voxtide.planning.collision import check_trajectories as check_trajectories
     from voxtide.planning.costmap import Costmap as Costmap
     from voxtide.planning.costmap import costmap as costmap
     from voxtide.planning.speed import speed_limit as speed_limit
@@ -80,6 +82,8 @@ _MODULES = {
     "Sweep": "core.frame",
     "Vehicle": "core.vehicle",
     "VoxtideError": "core.errors",
+    "budget": "planning.budget",
+    "check_trajectories": "planning.collision",
     "convert_labels": "jobs.convert_labels",
     "convert_output": "jobs.convert",
     "costmap": "planning.costmap",

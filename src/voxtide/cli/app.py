@@ -4,6 +4,7 @@ import re
 
 from cyclopts import App, Parameter
 
+from voxtide.cli.budget import budget_command
 from voxtide.cli.check import check_command
 from voxtide.cli.convert import convert_command
 from voxtide.cli.demo import demo_command
@@ -37,6 +38,7 @@ app = App(
 app.command(demo_command, name="demo")
 app.command(map_command, name="map")
 app.command(label_command, name="label")
+app.command(budget_command, name="budget")
 app.command(check_command, name="check")
 app.command(score_command, name="score")
 app.command(view_command, name="view")

@@ -1,0 +1,1 @@
+"""A footprint swept along many trajectories. Lengths are in cells, whose centres are whole."""

@@ -1,0 +1,54 @@
+"""A costmap's obstacles, parted into those that stay and those that their flow carries off."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from voxtide.core.arrays import F64, I64, Bool
+from voxtide.planning.costmap import Cell, Costmap
+
+_MOVING_MPS = 0.3
+_FASTEST_MPS = 1e3  # anything faster is no measurement
+_GROUP_CELLS = 12
+
+
+class Movers(NamedTuple):
+    """Moving columns, in groups of neighbours. Lengths are in cells."""
+
+    points: F64
+    """(M, 4) places and velocities."""
+    starts: I64
+    """(G + 1,) where each group starts."""
+    bounds: F64
+    """(G, 2, 4) the least and the most of each group's points."""
+
+
+def find_movers(costs: Costmap) -> tuple[Movers, Bool] | None:
+    """Return what moves, if anything does, and the (X, Y) columns in which nothing stays behind."""
+    if (flow_mps := costs.occupancy.flow_mps) is None:
+        return None
+    terrain, size_m = costs.terrain, costs.grid.voxel_size_m
+    in_the_way = costs.cells.take(terrain.columns) == Cell.OBSTACLE.value
+    voxels = np.flatnonzero(in_the_way)
+    flows = flow_mps.reshape(-1, flow_mps.shape[3]).take(terrain.cells[voxels], axis=0)[:, :2]
+    flows, columns = flows.astype(np.float64), terrain.columns[voxels]
+    speeds_mps = np.hypot(*flows.T)
+    moving = (speeds_mps > _MOVING_MPS) & (speeds_mps < _FASTEST_MPS)
+    if not moving.any():
+        return None
+    is_road = terrain.is_road(costs.vehicle.step_m)[voxels]
+    vacated = np.zeros(costs.cells.shape, np.bool_)
+    vacated.flat[columns[moving]] = True
+    vacated.flat[columns[~moving & ~is_road]] = False
+    cells = np.divmod(columns[moving], costs.grid.shape[1])
+    return _grouped(np.column_stack([*cells, flows[moving] / size_m])), vacated
+
+
+def _grouped(points: F64) -> Movers:
+    points = points[np.append(True, np.diff(points, axis=0).any(axis=1))]  # a column's like voxels
+    tiles = points[:, :2] // _GROUP_CELLS
+    order = np.lexsort(tiles.T)
+    points = points[order]
+    starts = np.flatnonzero(np.append(True, np.diff(tiles[order], axis=0).any(axis=1)))
+    bounds = np.stack([f.reduceat(points, starts) for f in (np.minimum, np.maximum)], axis=1)
+    return Movers(points, np.append(starts, len(points)), bounds)

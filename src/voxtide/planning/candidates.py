@@ -1,0 +1,58 @@
+"""A planner's trajectories and their times, checked and completed."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxtide.core.arrays import F64, as_packed
+from voxtide.core.errors import VoxtideError
+
+_STANDING_M = 1e-6
+_LATEST_S = 3600.0
+
+
+def as_poses(trajectories: ArrayLike) -> F64:
+    """Return (T, P, 3) x, y and yaw."""
+    poses = _numbers(trajectories, "trajectories")
+    if poses.ndim != 3 or poses.shape[2] not in (2, 3) or not poses.shape[1]:
+        raise VoxtideError(
+            f"trajectories has shape {poses.shape}. Give (T, P, 3) for x, y and yaw, or (T, P, 2), "
+            "with at least one pose each. A single trajectory is `trajectory[None]`."
+        )
+    return poses if poses.shape[2] == 3 else as_packed(np.dstack([poses, _yaws(poses)]), np.float64)
+
+
+def as_times(times_s: ArrayLike, poses: F64) -> F64:
+    """Return (1, P) or (T, P) seconds."""
+    times = _numbers(times_s, "times_s")
+    if times.shape not in (poses.shape[:2], poses.shape[1:2]):
+        raise VoxtideError(
+            f"times_s has shape {times.shape}. Give {poses.shape[1:2]} or {poses.shape[:2]}."
+        )
+    if not ((times >= 0) & (times <= _LATEST_S)).all() or (np.diff(times) < 0).any():
+        raise VoxtideError(
+            f"times_s must never fall, and lie from 0 to {_LATEST_S:g}. "
+            "Give seconds since the occupancy's own time."
+        )
+    return np.atleast_2d(times)
+
+
+def _numbers(values: ArrayLike, name: str) -> F64:
+    try:
+        return as_packed(values, np.float64)
+    except (TypeError, ValueError) as error:
+        raise VoxtideError(f"{name} is not an array of numbers: {error}.") from error
+
+
+def _yaws(points_m: F64) -> F64:
+    """Return the way from each point's predecessor to its successor, kept while it stands."""
+    count = points_m.shape[1]
+    if count == 1:
+        return np.zeros(points_m.shape[:2])
+    with np.errstate(invalid="ignore"):
+        dx, dy = (np.gradient(points_m[..., axis], axis=1) for axis in (0, 1))
+    moves = np.abs(dx) + np.abs(dy) > _STANDING_M
+    yaws = np.where(moves, np.arctan2(dy, dx), 0.0)
+    if moves.all():
+        return yaws
+    latest = np.where(moves, np.arange(count), moves.argmax(axis=1)[:, None])
+    return np.take_along_axis(yaws, np.maximum.accumulate(latest, axis=1), axis=1)
