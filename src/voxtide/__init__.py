@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from voxtide.planning.collision import check_trajectories as check_trajectories
     from voxtide.planning.costmap import Costmap as Costmap
     from voxtide.planning.costmap import costmap as costmap
+    from voxtide.planning.live import LiveLimit as LiveLimit
     from voxtide.planning.speed import speed_limit as speed_limit
     from voxtide.readers import open_log as open_log
     from voxtide.sim.log import simulate as simulate
@@ -69,6 +70,7 @@ _MODULES = {
     "Frame": "core.frame",
     "GridSpec": "core.grid",
     "LabelOptions": "jobs.options",
+    "LiveLimit": "planning.live",
     "Log": "core.log",
     "MapOptions": "jobs.options",
     "Mapper": "mapping.mapper",
