@@ -40,8 +40,10 @@ if TYPE_CHECKING:
     from voxtide.jobs.map import map_logs as map_logs
     from voxtide.jobs.options import LabelOptions as LabelOptions
     from voxtide.jobs.options import MapOptions as MapOptions
+    from voxtide.jobs.plan import plan_output as plan_output
     from voxtide.jobs.score import score as score
     from voxtide.jobs.simulate import simulate_to as simulate_to
+    from voxtide.jobs.trace import trace_output as trace_output
     from voxtide.jobs.view import view_output as view_output
     from voxtide.labels.stages import Stages as Stages
     from voxtide.mapping.mapper import Mapper as Mapper
@@ -51,6 +53,7 @@ if TYPE_CHECKING:
     from voxtide.planning.costmap import costmap as costmap
     from voxtide.planning.live import LiveLimit as LiveLimit
     from voxtide.planning.speed import speed_limit as speed_limit
+    from voxtide.planning.trace import trace as trace
     from voxtide.readers import open_log as open_log
     from voxtide.sim.log import simulate as simulate
     from voxtide.sim.loop import ClosedLoop as ClosedLoop
@@ -99,12 +102,15 @@ _MODULES = {
     "open_labels": "formats",
     "open_log": "readers",
     "open_output": "store.reader",
+    "plan_output": "jobs.plan",
     "run_demo": "jobs.demo",
     "save_occupancy": "store.frames",
     "score": "jobs.score",
     "simulate": "sim.log",
     "simulate_to": "jobs.simulate",
     "speed_limit": "planning.speed",
+    "trace": "planning.trace",
+    "trace_output": "jobs.trace",
     "view_output": "jobs.view",
     "write_mcap": "exports.ros_bag",
     "write_octomap": "exports.octomap",

@@ -10,8 +10,10 @@ from voxtide.cli.convert import convert_command
 from voxtide.cli.demo import demo_command
 from voxtide.cli.label import label_command
 from voxtide.cli.map import map_command
+from voxtide.cli.plan import plan_command
 from voxtide.cli.score import score_command
 from voxtide.cli.simulate import simulate_command
+from voxtide.cli.trace import trace_command
 from voxtide.cli.view import view_command
 
 
@@ -41,6 +43,8 @@ app.command(label_command, name="label")
 app.command(budget_command, name="budget")
 app.command(check_command, name="check")
 app.command(score_command, name="score")
+app.command(plan_command, name="plan")
+app.command(trace_command, name="trace")
 app.command(view_command, name="view")
 app.command(convert_command, name="convert")
 app.command(simulate_command, name="simulate")

@@ -1,0 +1,1 @@
+"""A replayed plan in, one offline page out."""
