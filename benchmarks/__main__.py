@@ -30,6 +30,7 @@ NAMES = (
     "safety",
     "collision",
     "movers",
+    "live_flow",
     "label_stages",
     "cameras",
     "boxes",
