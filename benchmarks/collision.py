@@ -1,6 +1,6 @@
 """Checking 1,000 trajectories of 50 poses on the Occ3D grid, given the costmap.
 
-The KITTI drive's frames get a fan of arcs, five seconds long at 2 to 7 m/s. Times are the median
+The KITTI drive's frames get a fan of arcs, five seconds long, from 1 m/s up. Times are the median
 of 30 calls on one thread, in milliseconds.
 """
 
@@ -15,15 +15,18 @@ from benchmarks.measure import timed
 TIMES_S = np.arange(50) * 0.1
 
 
-def fan(curvature):
-    bends, speeds = np.meshgrid(np.linspace(-curvature, curvature, 100), np.linspace(2, 7, 10))
+def fan(curvature, speed_mps):
+    bends, speeds = np.meshgrid(
+        np.linspace(-curvature, curvature, 100), np.linspace(1, speed_mps, 10)
+    )
     bends = bends.reshape(-1, 1)
     yaws = bends * speeds.reshape(-1, 1) * TIMES_S
     return np.dstack([np.sin(yaws) / bends, (1 - np.cos(yaws)) / bends, yaws])
 
 
 def median_ms(*call, **options):
-    return f"{1e3 * np.median([timed(vt.check_trajectories, *call, **options) for _ in range(30)]):.2f}"
+    seconds = [timed(vt.check_trajectories, *call, **options) for _ in range(30)]
+    return f"{1e3 * np.median(seconds):.2f}"
 
 
 def with_traffic(costs):
@@ -40,12 +43,13 @@ def rows():
         if index % 10 != 9:
             continue
         costs = vt.costmap(mapper.occupancy(vt.GridSpec.around_ego(0.4), frame.world_from_ego))
-        for curvature in (0.02, 0.2):
-            poses = fan(curvature)
+        for curvature, speed_mps in ((0.02, 2), (0.02, 7), (0.2, 7)):
+            poses = fan(curvature, speed_mps)
             found = vt.check_trajectories(costs, poses)
             yield {
                 "Frame": index,
                 "Tightest turn (m)": f"{1 / curvature:.0f}",
+                "Top speed (m/s)": speed_mps,
                 "Collide": found.collides.sum(),
                 "Clear": found.clear.sum(),
                 "Present": median_ms(costs, poses),

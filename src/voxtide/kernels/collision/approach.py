@@ -47,7 +47,7 @@ def approach(start: Pose, move: Pose, body: Body, least: float, stop: float, slo
     """Return the least distance from the origin, if under `least`, and at most `slop` too large.
 
     A stretch of the move lies within the middle pose's box, stretched by the shift and rounded by
-    the turn. It is passed if that is far enough, and halved otherwise. Under `stop` the search ends.
+    the turn. It is passed if that is far enough, and halved otherwise. It ends under `stop`.
     """
     done, half = 0.0, 0.5
     while done < 1:

@@ -34,6 +34,13 @@ def _move(start: Pose, end: Pose) -> Pose:
 
 
 @inline
+def _extents(box: Four, pad: float) -> tuple[float, float]:
+    """Return how far a padded box reaches from its centre along x and y."""
+    cos, sin = abs(box[0]), abs(box[1])
+    return box[2] * cos + box[3] * sin + pad, box[2] * sin + box[3] * cos + pad
+
+
+@inline
 def _room(field: F32, x: float, y: float, cos: float, sin: float, body: Body) -> float:
     """Return a lower bound on the distance from four points along the body's axis."""
     room = np.inf
@@ -61,8 +68,8 @@ def _scan(
     cos, sin = heading(start[2] + 0.5 * move[2])
     box = stretched(body, cos, sin, 0.5 * move[0], 0.5 * move[1])
     pad = 0.5 * abs(move[2]) * body[3] - slop
-    cx, rx = x + body[0] * cos, box[2] * abs(cos) + box[3] * abs(sin) + least + pad
-    cy, ry = y + body[0] * sin, box[2] * abs(sin) + box[3] * abs(cos) + least + pad
+    cx, cy = x + body[0] * cos, y + body[0] * sin
+    rx, ry = _extents(box, least + pad)
     nx, ny = before.shape[0], before.shape[1] - 1
     low, high = int(min(max(cy - ry + 1, 0.0), ny)), int(min(max(cy + ry + 1, 0.0), ny))
     for i in range(int(min(max(cx - rx + 1, 0.0), nx)), int(min(max(cx + rx + 1, 0.0), nx))):
@@ -151,17 +158,23 @@ def meet_movers(
         for p in range(firsts[t]):
             start, end = end, _pose(poses, t, p, frame)
             move, t0, t1 = _move(start, end), times_s[row, at(max(p - 1, 0))], times_s[row, at(p)]
+            cos, sin = heading(start[2] + 0.5 * move[2])
+            turn = 0.5 * abs(move[2]) * body[3]
+            xs = start[0] + body[0] * cos, end[0] + body[0] * cos, t0, t1
+            ys = start[1] + body[0] * sin, end[1] + body[0] * sin, t0, t1
+            rx, ry = _extents((cos, sin, body[1], body[2]), least + turn)
             for g in range(len(bounds)):
-                reach = body[3] + least
-                if _apart(bounds, g, 0, (start[0], end[0], t0, t1), reach) or _apart(
-                    bounds, g, 1, (start[1], end[1], t0, t1), reach
-                ):
+                if _apart(bounds, g, 0, xs, rx) or _apart(bounds, g, 1, ys, ry):
                     continue
                 for m in range(starts[g], starts[g + 1]):
-                    x, y, vx, vy = points[m, 0], points[m, 1], points[m, 2], points[m, 3]
-                    since = start[0] - x - vx * t0, start[1] - y - vy * t0, start[2]
+                    vx, vy = points[at(m), 2], points[at(m), 3]
+                    x, y = points[at(m), 0] + vx * t0, points[at(m), 1] + vy * t0
+                    since = start[0] - x, start[1] - y, start[2]
                     by = move[0] - vx * (t1 - t0), move[1] - vy * (t1 - t0), move[2]
-                    least = approach(since, by, body, least, near[1], near[2])
+                    box = stretched(body, cos, sin, 0.5 * by[0], 0.5 * by[1])
+                    x, y = -since[0] - 0.5 * by[0], -since[1] - 0.5 * by[1]
+                    if squared_gap(x, y, box, body[0]) < (least + turn - near[2]) ** 2:
+                        least = approach(since, by, body, least, near[1], near[2])
             if least < near[1]:
                 firsts[t] = p
                 break
