@@ -29,6 +29,7 @@ NAMES = (
     "scores",
     "safety",
     "collision",
+    "plan",
     "movers",
     "live_flow",
     "label_stages",

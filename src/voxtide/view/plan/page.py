@@ -73,7 +73,7 @@ def _body(
         state = {"checked": ""} if index == (worst or shown)[0] else {}
         slow = "slow" if row.moving and row.ratio(cap_mps) < ENOUGH else ""
         title = f"Frame {row.frame}"
-        stop = tag("input", type="radio", name="frame", title=title, class_=slow, **state)
+        stop = tag("input", type="radio", name_="frame", title=title, class_=slow, **state)
         stops += [Markup(stop.removesuffix("</input>")), figure(index)]
     yield tag("div", *stops, class_="scrub")
     if worst:

@@ -33,7 +33,7 @@ class Row(NamedTuple):
         return self.driver_mps > MOVING_MPS
 
     def ratio(self, cap_mps: float) -> float:
-        """Return a moving frame's limit over the driver's speed, or over the cap if that is less."""
+        """Return a moving frame's limit over the lesser of the driver's speed and the cap."""
         return self.speed_mps / min(self.driver_mps, cap_mps)
 
     def describe(self) -> str:
