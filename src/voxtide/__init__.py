@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from voxtide.planning.costmap import Costmap as Costmap
     from voxtide.planning.costmap import costmap as costmap
     from voxtide.planning.live import LiveLimit as LiveLimit
+    from voxtide.planning.objects import ObjectTracker as ObjectTracker
     from voxtide.planning.speed import speed_limit as speed_limit
     from voxtide.planning.trace import trace as trace
     from voxtide.readers import open_log as open_log
@@ -77,6 +78,7 @@ _MODULES = {
     "Log": "core.log",
     "MapOptions": "jobs.options",
     "Mapper": "mapping.mapper",
+    "ObjectTracker": "planning.objects",
     "Occupancy": "core.occupancy",
     "Raster": "exports.raster",
     "ReadOptions": "core.options",

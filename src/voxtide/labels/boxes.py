@@ -9,7 +9,7 @@ from voxtide.core.arrays import F64, U8
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Frame
 from voxtide.labels.box_returns import find_owners, kinds_of
-from voxtide.labels.box_tracks import MAX_GAP_S, Drawn, Placed, place
+from voxtide.tracking.box_tracks import MAX_GAP_S, Drawn, Placed, place
 from voxtide.tracking.motion import Motion, Sighting
 
 _GAP_NS = int(MAX_GAP_S * 1e9)
