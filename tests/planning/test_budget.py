@@ -32,9 +32,8 @@ def test_the_budget_is_that_of_the_mappers_own_grid():
         mapper.occupancy(grid, np.eye(4)),
         vt.budget(0.3, half_width_m=7, height_m=4),
     )
-    arrays = [a for a in vars(occupancy).values() if np.ndim(a) == 3]
     assert budget.shape == grid.shape
-    assert budget.occupancy_bytes == sum(array.nbytes for array in arrays)
+    assert budget.occupancy_bytes == occupancy.state.nbytes + occupancy.top_m.nbytes
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def budget_command(
 
 def _rows(b: Budget) -> Iterator[tuple[str, str]]:
     yield "voxels", "{:,} ({:,} x {:,} x {:,} of {:g} m)".format(b.voxels, *b.shape, b.voxel_size_m)
-    yield "occupancy", f"{_size(b.occupancy_bytes)} a frame, uncompressed"
+    yield "occupancy", f"{_size(b.occupancy_bytes)} a frame, for state and top_m, uncompressed"
     yield "logits", f"{_size(b.logits_bytes)} a frame, for {b.classes} classes in fp16"
     yield "margin", f"more than {b.least_margin_m:.3g} m; {b.default_margin_m:g} m by default"
     if b.bound_by and b.recommended_voxel_size_m:

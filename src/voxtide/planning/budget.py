@@ -7,7 +7,7 @@ from typing import Literal
 from voxtide.core.errors import VoxtideError
 from voxtide.core.vehicle import least_margin_m, margin_for
 
-_OCCUPANCY_BYTES = 9  # state, top_m and probability
+_OCCUPANCY_BYTES = 5  # state and top_m
 _LOGIT_BYTES = 2
 _VOXELS_ACROSS = 2  # then one of them lies wholly within the object's width, at any offset
 _USUAL_VOXEL_M = 0.4
@@ -22,7 +22,7 @@ class Budget:
     voxels: int
     classes: int
     occupancy_bytes: int
-    """Of one frame's state, `top_m` and probability, uncompressed."""
+    """Of one frame's `state` and `top_m`, uncompressed."""
     logits_bytes: int
     """Of one frame's dense fp16 logits."""
     least_margin_m: float

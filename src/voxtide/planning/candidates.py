@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxtide.core.arrays import F64, as_packed
+from voxtide.core.arrays import F32, F64, as_packed
 from voxtide.core.errors import VoxtideError
 
 _STANDING_M = 1e-6
@@ -18,7 +18,9 @@ def as_poses(trajectories: ArrayLike) -> F64:
             f"trajectories has shape {poses.shape}. Give (T, P, 3) for x, y and yaw, or (T, P, 2), "
             "with at least one pose each. A single trajectory is `trajectory[None]`."
         )
-    return poses if poses.shape[2] == 3 else as_packed(np.dstack([poses, _yaws(poses)]), np.float64)
+    if poses.shape[2] == 3:
+        return poses
+    return as_packed(np.stack([poses[..., 0], poses[..., 1], _yaws(poses)], axis=2), np.float64)
 
 
 def as_times(times_s: ArrayLike, poses: F64) -> F64:
@@ -43,14 +45,14 @@ def _numbers(values: ArrayLike, name: str) -> F64:
         raise VoxtideError(f"{name} is not an array of numbers: {error}.") from error
 
 
-def _yaws(points_m: F64) -> F64:
+def _yaws(points_m: F64) -> F32:
     """Return the way from each point's predecessor to its successor, kept while it stands."""
     count = points_m.shape[1]
-    if count == 1:
-        return np.zeros(points_m.shape[:2])
-    with np.errstate(invalid="ignore"):
-        dx, dy = (np.gradient(points_m[..., axis], axis=1) for axis in (0, 1))
-    moves = np.abs(dx) + np.abs(dy) > _STANDING_M
+    padded = np.concatenate([points_m[:, :1], points_m, points_m[:, -1:]], axis=1)
+    with np.errstate(invalid="ignore", over="ignore"):  # such poses are never clear
+        ways = (padded[:, 2:] - padded[:, :-2]).astype(np.float32)  # whose arctan2 is quicker
+        dx, dy = ways[..., 0].copy(), ways[..., 1].copy()
+        moves = np.abs(dx) + np.abs(dy) > _STANDING_M
     yaws = np.where(moves, np.arctan2(dy, dx), 0.0)
     if moves.all():
         return yaws
