@@ -91,7 +91,7 @@ def trace(
     near = np.hypot(x_m.clip(0)[:, None], y_m.clip(0)) < radius_m
     inside = max(x_m.min(), y_m.min()) <= 1e-9
     ground_z_m = float(costs.ground_z_m[x_m.argmin(), y_m.argmin()])
-    returns = frame and _returns(costs, frame, place, radius_m, max_range_m)
+    returns = None if frame is None else _returns(costs, frame, place, radius_m, max_range_m)
     occupied = _occupied(costs, np.flatnonzero(near.take(costs.terrain.columns)), class_names)
     cells = {kind.name.lower(): int((costs.cells[near] == kind.value).sum()) for kind in Cell}
     states = {kind.name.lower(): int((occupancy.state[near] == kind.value).sum()) for kind in State}

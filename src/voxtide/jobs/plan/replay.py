@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from voxtide.core.vehicle import Caution, Vehicle, margin_for
-from voxtide.jobs.plan.routes import driven_route, given_route
+from voxtide.jobs.plan.routes import continued, driven_route, given_route
 from voxtide.jobs.plan.timing import ages_s, driver_speeds_mps
 from voxtide.planning.costmap import costmap
 from voxtide.planning.speed import speed_limit
@@ -38,6 +38,7 @@ class Replay:
         self._ages_s = ages_s(self._times_s)
         reach_m = max(np.hypot(*grid.corners_m[:, :2].T).max(), caution.stopping_m(caution.cap_mps))
         reach_m = min(reach_m, 4 * grid.voxel_size_m * math.hypot(*grid.shape[:2]))
+        self._reach_m = reach_m
         self._route = (
             driven_route(poses, self._times_s, reach_m)
             if path is None
@@ -46,7 +47,7 @@ class Replay:
 
     def at(self, index: int) -> Moment:
         """Work out one frame."""
-        occupancy, path_m = self.output[index], self._route(index)
+        occupancy, path_m = self.output[index], continued(self._route(index), self._reach_m)
         reversing = bool(path_m[1, 0] < 0)
         vehicle = replace(self.vehicle, front_m=self.vehicle.rear_m) if reversing else self.vehicle
         costs = costmap(occupancy, vehicle, self.caution, class_names=self.output.meta.class_names)

@@ -67,6 +67,12 @@ def given_route(poses: F64, path_m: F64, reach_m: float, name: str) -> Route:
     return ahead
 
 
+def continued(points_m: F64, reach_m: float) -> F64:
+    """Return a short path with points added straight on, so that its profile is a whole one."""
+    path = Path.of(points_m)
+    return np.vstack([points_m, path.at(np.arange(path.along_m[-1] + _STEP_M, reach_m, _STEP_M))])
+
+
 def _nearest(path: Path, egos_m: F64) -> tuple[F64, F64]:
     """Return how far along the path each ego is, and how far from it.
 
