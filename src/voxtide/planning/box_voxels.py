@@ -33,7 +33,7 @@ def claim_voxels(costs: Costmap, boxes: Placed, raised: Bool) -> tuple[I64, Bool
     points = np.array([x_m + grid.lower_m[0], y_m + grid.lower_m[1], z_m], np.float32)
     poses, half_m = invert(costs.occupancy.world_from_grid) @ boxes.world_from_box, boxes.size_m / 2
     velocity_mps = np.nan_to_num(boxes.velocity_mps)
-    moves = velocity_mps.any(axis=1)
+    moves = np.asarray(velocity_mps.any(axis=1))
     held_m = half_m + margins_m(boxes, moves) + grid.voxel_size_m / 2
     mine = _holders(points, poses, half_m, held_m)
     if not terrain.road.found:  # then only the box says where the road is

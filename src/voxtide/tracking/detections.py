@@ -60,8 +60,8 @@ class Detections:
         if (missing := np.isnan(given_mps[:, 0])).any():
             fitted = place(Drawn.by_track(self._past), time_ns, extend=False)
             given_mps[missing] = fitted.velocity_mps[fitted.tracks.searchsorted(tracks[missing])]
-        for track, *row in zip(tracks.tolist(), keys, kinds, places_m, given_mps, strict=True):
-            self._last[track] = _Last(time_ns, *row)
+        for row, track in enumerate(tracks.tolist()):
+            self._last[track] = _Last(time_ns, keys[row], kinds[row], places_m[row], given_mps[row])
         placed = Placed.as_drawn(drawn, np.arange(len(boxes)))
         # Detectors flip headings, so no turn is taken from them.
         return replace(placed, velocity_mps=given_mps, yaw_rate_radps=np.zeros(len(boxes)))
