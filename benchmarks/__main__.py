@@ -35,6 +35,8 @@ NAMES = (
     "label_stages",
     "cameras",
     "boxes",
+    "live",
+    "closed_loop",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -57,7 +57,7 @@ class LiveLimit:
         margin_for(grid.voxel_size_m, margin_m)
         self._vehicle, self._caution, self._grid, self._margin_m = vehicle, caution, grid, margin_m
         self._late_s, self._timeout_s = late_s, timeout_s
-        self._new_mapper = partial(Mapper, grid.voxel_size_m, **({"flow": True} if flow else {}))
+        self._new_mapper = partial(Mapper, grid.voxel_size_m, flow=flow)
         self.mapper = self._new_mapper()
         self._good: Costmap | None = None
         self._newest_ns = self._now_ns = -(2**63)
@@ -179,7 +179,9 @@ class LiveLimit:
 
     def _limit(self, costs: Costmap, age_s: float) -> SpeedLimit:
         path_xy = transform(invert(costs.occupancy.world_from_grid), self._path_world)[:, :2]
-        return speed_limit(costs, path_xy, None, self._caution, margin_m=self._margin_m, age_s=age_s)
+        return speed_limit(
+            costs, path_xy, None, self._caution, margin_m=self._margin_m, age_s=age_s
+        )
 
 
 def _at_most(limit: SpeedLimit, ceiling_mps: float, why: str) -> SpeedLimit:
