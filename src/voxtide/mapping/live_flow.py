@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from voxtide.core.arrays import F64, U8, Array
+from voxtide.core.arrays import F64, U8, Array, Bool
 from voxtide.core.frame import Frame, Sweep
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import State
 from voxtide.core.poses import invert, make_pose
 from voxtide.kernels.objects import standing
 from voxtide.kernels.objects.standing import GROUND, HELD, MOVED, NEW
+from voxtide.kernels.tracking import clearance
 from voxtide.mapping.clock import Clock
 from voxtide.tracking.evidence import Evidence
 from voxtide.tracking.flow import flow_of
@@ -20,7 +21,7 @@ from voxtide.tracking.scan import Scan
 
 _INSTANT_NS = 20_000_000
 _BREAK_NS = 100 * 10**9  # what tracking is told of a clock's reset: every track ends
-_PROOF_S = 0.45  # in less, a walker has not left its own place
+_PROOF_S = 0.75  # in less, a slow walker has not left its own place
 _LEAST_CELL_M = 0.2
 _OVERHEAD_M = 4.0  # above the sensor's or the ego's origin
 _SMALL_CELLS, _HELD_SHARE, _EXPOSED_SHARE = 100, 0.7, 0.15
@@ -96,11 +97,23 @@ class LiveFlow:
         self._present = motion, np.where(motion.owners > 0, motion.owners + MOVED, verdicts)
 
 
+def _held(evidence: Evidence) -> Bool:
+    """Return the cells that the oldest witness saw too, where it saw nothing move."""
+    sight, oldest = evidence.sight, next(iter(evidence.farthest), evidence.sight)
+    if sight.time_s - oldest.time_s < _PROOF_S:
+        return np.zeros_like(evidence.loose)
+    points, found = oldest.cells.points.copy(), np.zeros(len(sight.owners), np.uint8)
+    points[oldest.owners != STATIC, 2] = np.inf
+    still, shift = oldest.cells._replace(points=points), oldest.shift_from(sight)
+    blur_m = oldest.blur_m(sight)
+    clearance.look_for(still, sight.cells.points, shift, blur_m, ~evidence.loose, found)
+    return np.asarray(found == clearance.HELD)
+
+
 def _verdicts(motion: Motion, evidence: Evidence) -> U8:
     """Return what is known of each return: it stands only if it was in its place a while ago."""
     sight, clusters, sizes = evidence.sight, evidence.clusters, evidence.sizes
-    span_s = max((sight.time_s - other.time_s for other in evidence.farthest), default=0.0)
-    held = ~evidence.loose & (span_s > _PROOF_S)
+    held = _held(evidence)
     exposed = evidence.exposed
     helds, exposeds = (np.bincount(clusters[m], minlength=len(sizes)) for m in (held, exposed))
     held |= ((sizes < _SMALL_CELLS) & (helds >= _HELD_SHARE * sizes))[clusters]
