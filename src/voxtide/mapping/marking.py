@@ -60,7 +60,8 @@ def mark_sweep(
         floor = find_floor(origin, ends, kinds, rule.reach, max(_PATCH_M / voxel_size_m, 1.0))
         return floor, list_beyond(ends, kinds)
 
-    thinned, (floor, beyond) = both(threads, thin_returns, survey)
+    thinned, surveyed = both(threads, thin_returns, survey)
+    floor, beyond = surveyed
     if thinned is None:
         return None
     parts, aim = share(thinned.work, threads), rule._replace(reach=0.0) if late else rule
