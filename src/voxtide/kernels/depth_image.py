@@ -18,6 +18,7 @@ _HALF_TURN = 720  # pixels; a quarter of a degree each
 _PER_RAD = _HALF_TURN / math.pi
 _WIDTH, _HEIGHT = 2 * _HALF_TURN + 4, _HALF_TURN + 10  # with a rim, so every beam has neighbours
 _PER_VOXEL = 64
+_RING_GAP, _BESIDE = 10, 6  # pixels; how far to look for the next ring, and to each side
 _FAR = 0x7FFFFE
 EMPTY = 0x7FFFFFFF
 """No beam. A beam is its depth, then its row and column in 16ths of a pixel."""
@@ -133,3 +134,40 @@ def judge_pass(
             sank |= sinks & (abs(down) < 2)
             left, right = left | close & (aside > 0), right | close & (aside <= 0)
     return over & under, PIERCED if left & right else GRAZED if left | right else int(sank)
+
+
+@routine
+def rings_pass(beams: Array, x: float, y: float, z: float, beyond: float, beside: float) -> float:
+    """Return the gap between the beams of the nearest rings over and under the point at this
+    offset, if all end `beyond` it as far as `beside` to each side. Otherwise it is infinite."""
+    row, column, depth = project(x, y, z)
+    behind, reach = as_beam(depth + beyond), min(int(beside * _PER_RAD / depth) + 1, _BESIDE)
+    first, last = max(int(column) - reach, 0), min(int(column) + reach + 1, _WIDTH)
+    fewest = last - first
+    for way in (1, -1):
+        count = 0
+        for steps in range(_RING_GAP):
+            line, before = int(row) + way * steps, count
+            if not 0 <= line < _HEIGHT:
+                break
+            for along in range(first, last):
+                if beams[at(line * _WIDTH + along)] < behind:
+                    return math.inf
+                count += beams[at(line * _WIDTH + along)] != EMPTY
+            if before > 1 or (count > 1 and steps > 1):  # a ring may lie across two rows
+                break
+        fewest = min(fewest, count)
+    return (last - first) / fewest * depth / _PER_RAD if fewest > 1 else math.inf
+
+
+@routine
+def is_sparse(image: DepthImage) -> bool:
+    """Return whether, in a sample of the directions that have beams, many lie between rings."""
+    covered = spanned = 0
+    for column in range(2, _WIDTH, 45):
+        first = last = -1
+        for line in range(image.rows[0], image.rows[1] + 1):
+            if image.nearest[at(line * _WIDTH + column)] != EMPTY:
+                covered, first, last = covered + 1, line if first < 0 else first, line
+        spanned += last - first + 1 if first >= 0 else 0
+    return covered < 0.85 * spanned

@@ -11,7 +11,9 @@ from voxtide.kernels.jit import inline
 from voxtide.kernels.rule import Rule
 from voxtide.kernels.window import CROSSED, GUARDED, HIT
 
-REVIEWED, SUSPECT = 3, 4  # rows of a desk's marks, after the window's planes
+REVIEWED, SUSPECT, SWEEPS, LEFT, BOTTOMS, TOPS = range(
+    3, 9
+)  # rows of a desk's marks, after the window's planes
 GONE = -1  # all bits set, so that `record | -condition` drops a record without a branch
 
 
@@ -28,7 +30,7 @@ class Desk(NamedTuple):
 
 def new_desk(records: int) -> Desk:
     """Return a desk for tiles of fewer than this many records."""
-    marks = np.empty((5, COLUMNS), np.int64)
+    marks = np.empty((9, COLUMNS), np.int64)
     return Desk(marks, np.empty(records, np.int64), *np.empty((2, records), np.int32))
 
 

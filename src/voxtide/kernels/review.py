@@ -21,7 +21,10 @@ from voxtide.kernels.floor import Floor
 from voxtide.kernels.jit import f32, inline
 from voxtide.kernels.rule import Rule
 from voxtide.kernels.thinning import FINE_BITS, Thinned, rank_of
+from voxtide.kernels.vacating import vacate
 from voxtide.kernels.window import HIT
+
+_FEW = 8
 
 
 class Evidence(NamedTuple):
@@ -31,6 +34,8 @@ class Evidence(NamedTuple):
     thinned: Thinned
     image: DepthImage
     floor: Floor
+    sparse: bool
+    """Whether its rings are so far apart that most returns have no beam near them."""
     now: int
     epoch: int
 
@@ -48,6 +53,12 @@ def review(
     _weigh_hits(desk, taken, sweep.thinned.highest, rule, first_rank)
     _look(desk, taken, corner, sweep)
     _weigh_misses(desk, taken, sweep.now, rule)
+    passed, beyond = 0, as_beam(rule.beyond)
+    for k in range(taken):
+        doubted = desk.records[k] & r.DOUBTED != 0
+        passed += doubted & (desk.gaps[k] >= beyond) & (desk.gaps[k] != EMPTY)
+    if sweep.sparse or passed > _FEW:  # dense beams clear all but a mover's feet by themselves
+        vacate(desk, taken, corner, sweep.origin, sweep.image.beams, sweep.floor, sweep.now, rule)
     _weigh_passes(desk, taken, corner, sweep, rule)
 
 

@@ -8,7 +8,7 @@ from voxtide.core.arrays import F64, I64, U8, Array
 from voxtide.core.grid import GridSpec
 from voxtide.core.poses import invert, make_pose
 from voxtide.kernels import readout
-from voxtide.kernels.depth_image import blank_image, draw_beams
+from voxtide.kernels.depth_image import blank_image, draw_beams, is_sparse
 from voxtide.kernels.desk import new_desk
 from voxtide.kernels.evidence import UNMARKED, count_arrivals, update_tiles
 from voxtide.kernels.footprint import as_affine
@@ -67,7 +67,10 @@ class SafeModel:
         thinned, floor = marked
         time = self._clock.now, self._clock.epoch
         self._apply(
-            Evidence(tuple(origin.tolist()), thinned, self._image, floor, *time), rays.corner
+            Evidence(
+                tuple(origin.tolist()), thinned, self._image, floor, is_sparse(self._image), *time
+            ),
+            rays.corner,
         )
         self.scratch.release()
 

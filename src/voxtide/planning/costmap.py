@@ -20,6 +20,7 @@ from voxtide.kernels.planning.distance import distances
 _VEHICLE, _CAUTION = Vehicle(), Caution()
 _SEEN_M = 1.5  # a LiDAR on the roof sees little above itself
 _ROAD_OVER_FLOOR_M = 1.0
+_FIT_M = 0.07  # a kerb lifts the fitted ground over the gutter beside it
 
 
 class Cell(IntEnum):
@@ -34,7 +35,7 @@ class Cell(IntEnum):
 _CELLS = np.array(
     [
         Cell.OBSTACLE if f & c.BLOCKED else Cell.DROP if f & c.DROP else bool(f & c.CLEAR)
-        for f in range(32)
+        for f in range(64)
     ],
     np.uint8,
 )
@@ -49,10 +50,14 @@ class Costmap:
     terrain: Terrain
     cells: U8
     """Each column's `Cell`. It is free only if all of it was seen, up to 1.5 m."""
+    paved: Bool
+    """Where the ground was seen."""
     crossed: Bool
     """Where beams passed lower than a person's height, so that nobody stands there unseen."""
+    crossed_high: Bool
+    """Where they passed at most half as high again."""
     height_m: F32
-    """Of the highest surface over the ground; 0 where there is none above the step limit."""
+    """Of what stands on the ground, less anything far overhead; 0 under the step limit."""
     obstacle_distance_m: F32
     """From centre to centre of the nearest obstacle or drop; infinite if there is none."""
     unobserved_distance_m: F32
@@ -100,7 +105,7 @@ def costmap(
         step_m=vehicle.step_m + lift_m,
         seen_m=_SEEN_M + lift_m,
         top_m=vehicle.height_m + lift_m,
-        drop_m=vehicle.step_m,
+        drop_m=vehicle.step_m + _FIT_M,
         beam_m=caution.person_height_m + lift_m,
     )
     cells = _CELLS.take(flags)
@@ -111,7 +116,9 @@ def costmap(
         vehicle,
         terrain,
         cells,
+        paved=flags & c.PAVED != 0,
         crossed=flags & c.CROSSED != 0,
+        crossed_high=flags & c.CROSSED_HIGH != 0,
         height_m=height_m - np.float32(lift_m) * (height_m > lift_m),
         obstacle_distance_m=distances(cells >= Cell.OBSTACLE.value, size_m),
         unobserved_distance_m=distances(unobserved, size_m)[1:-1, 1:-1],

@@ -18,7 +18,11 @@ BESIDE = REASONS.index("occlusion")
 """From this one on, a hazard is not yet in the way."""
 
 _WALL_M = 0.6  # people step over anything lower
-_RIM_M = 0.8
+_RIM_M, _COVER_M = 0.8, 1.7
+_HALF_HIDDEN_M, _SHORT_M = 0.4, 1.0
+"""How far short to stop of what may begin sooner than it shows: someone half hidden, or a low
+obstacle whose near end is under the step limit."""
+_LIP_M = 6.0
 _PERSON_M = (1.2, 0.9, 2.2)  # the widest, shortest and tallest obstacle that may be one
 _MOVING_MPS = 0.3
 
@@ -43,7 +47,12 @@ def hiding_places(costs: Costmap, caution: Caution, ego_m: F64) -> Bool:
     pockets.drop_rims(hidden, costs.crossed, walls, min(round(_RIM_M / size_m), 2))
     x, y = ((ego_m - costs.grid.lower_m[:2]) / size_m).tolist()
     pockets.drop_blind_disc(hidden, costs.crossed, walls, x, y, caution.blind_m / size_m)
-    return pockets.opened(hidden, _person_cells(costs, caution))
+    # In the open, a pocket that barely fits a child is a speck: nothing is there to hide behind.
+    covered, width = (
+        ~costs.crossed_high | (costs.obstacle_distance_m < _COVER_M),
+        _person_cells(costs, caution),
+    )
+    return pockets.opened(hidden & covered, width) | pockets.opened(hidden, width + 1)
 
 
 def find_hazards(
@@ -58,18 +67,20 @@ def find_hazards(
     body_m = vehicle.rear_m, vehicle.front_m, vehicle.width_m / 2, margin_m
     entry, edge = sweep(poses, 0.5, grid.shape[:2], *(length / size_m for length in body_m))
     edge = min(edge, 4 * across_m / size_m)
-    found = [_in_the_way(costs, entry, edge, hiding, (vehicle.front_m, margin_m))]
+    found = [_in_the_way(costs, entry, edge, hiding, poses[0, :2])]
 
-    stop_s = caution.reaction_s + caution.cap_mps / caution.braking_mps2
+    stop_s = caution.reaction_s + caution.cap_mps / (2 * caution.braking_mps2)
     cell_s = size_m / caution.person_speed_mps
     passable = pockets.opened(~_walls(costs), _person_cells(costs, caution))
     walk, doors = walk_out(entry, passable, stop_s / cell_s)
-    near = np.flatnonzero(walk.ravel() < np.inf)
+    _, across = walk_out(entry, np.ones_like(passable), stop_s / cell_s)  # if it is nearer
+    near = np.flatnonzero((walk.ravel() > 0) & (walk.ravel() < np.inf))
     flow_mps, known = _column_flow(costs)
     people = _person_sized(costs) & ~known
     for reason, where in (("occlusion", hiding & passable), ("person", people)):
         columns = near[where.take(near)]
-        places = entry.take(doors.take(columns))
+        round_walls, straight = entry.take(doors.take(columns)), entry.take(across.take(columns))
+        places = np.where(straight > 0, np.minimum(round_walls, straight), round_walls)
         found.append(_many(reason, columns, places, walk.take(columns) * cell_s))
     if flow_mps is not None:
         columns = np.flatnonzero(np.hypot(*flow_mps.T) > _MOVING_MPS)
@@ -78,12 +89,11 @@ def find_hazards(
             _many("mover", columns, *cross_into(entry, cells, flow_mps[columns] / size_m, stop_s))
         )
     reasons, columns, places, delays_s = map(np.concatenate, zip(*found, strict=True))
-    return Hazards(reasons, columns, places * size_m, delays_s)
+    places_m = places * size_m - _HALF_HIDDEN_M * (reasons >= BESIDE)
+    return Hazards(reasons, columns, np.maximum(places_m, 0), delays_s)
 
 
-def _in_the_way(
-    costs: Costmap, entry: F64, edge: float, hiding: Bool, front_m: tuple[float, float]
-) -> Hazards:
+def _in_the_way(costs: Costmap, entry: F64, edge: float, hiding: Bool, ego: F64) -> Hazards:
     swept = np.flatnonzero((entry.ravel() >= 0) & (entry.ravel() < edge))
     kinds, places = costs.cells.take(swept), entry.take(swept)
     unseen = hiding.take(swept) & (places > 0)  # the vehicle itself is where it stands
@@ -93,8 +103,25 @@ def _in_the_way(
     )
     if not len(blocking := np.flatnonzero(reasons)):
         return _many("edge", np.array([-1]), np.array([edge]), np.zeros(1), first=True)
+    low = (kinds == Cell.OBSTACLE.value) & (costs.height_m.take(swept) <= _WALL_M)
+    places = places - low * (_SHORT_M / costs.grid.voxel_size_m)
+    if len(drops := np.flatnonzero(kinds == Cell.DROP.value)):
+        nearest = drops[places[drops].argmin()]
+        places[nearest] -= _unseen_before(costs, swept[nearest], ego)
     first = blocking[places[blocking].argmin()][None]
     return Hazards(reasons[first], swept[first], places[first], np.zeros(1))
+
+
+def _unseen_before(costs: Costmap, column: int, ego: F64) -> int:
+    """Count the cells from a drop back to seen ground, since its near side is hidden."""
+    cell = np.add(divmod(column, costs.grid.shape[1]), 0.5)
+    length = max(float(np.hypot(*(ego - cell))), 1.0)
+    steps = np.arange(1, min(_LIP_M / costs.grid.voxel_size_m, length))
+    places = np.clip(
+        cell + np.outer(steps / length, ego - cell), 0, np.subtract(costs.cells.shape, 1)
+    )
+    paved = costs.paved[tuple(places.astype(int).T)]
+    return int(paved.argmax()) if paved.any() else len(steps)
 
 
 def _many(reason: str, columns: I64, places: F64, delays_s: Array, first: bool = False) -> Hazards:

@@ -7,9 +7,9 @@ from voxtide.core.occupancy import State
 from voxtide.kernels.bits import at
 from voxtide.kernels.jit import inline, kernel
 
-BLOCKED, CLEAR, DROP, PAVED, CROSSED = 1, 2, 4, 8, 16
+BLOCKED, CLEAR, DROP, PAVED, CROSSED, CROSSED_HIGH = 1, 2, 4, 8, 16, 32
 """An obstacle is in the band. All of the band was seen. The ground is too low. It was seen. Beams
-passed low over it."""
+passed low over it, or at most half as high again."""
 _FREE = int(State.FREE)
 _TOUCH = 1e-3  # a thinner overlap is rounding
 
@@ -45,7 +45,8 @@ def judge_columns(
             layer, height = cells[at(n)] - column * count, heights[at(n)]
             if height >= low:
                 found |= BLOCKED * (layer < z + top - _TOUCH)
-                highest[column] = height
+                overhead = layer >= z + top and height - highest[column] > 0.75 * top
+                highest[column] = highest[column] if overhead else height
             elif height < -drop:
                 sunken = True
             else:
@@ -57,6 +58,7 @@ def judge_columns(
         if first < count:
             sunken |= first < z - drop
             found |= CROSSED * (first + 0.25 < z + beam)
+            found |= CROSSED_HIGH * (first + 0.25 < z + 1.5 * beam)
             # The voxel over a road return is seldom free, as it overlaps the map's own road voxel.
             # Whatever stood there would have given the return in the road's place.
             start, stop = _layers(z + bottom, z + seen, count)

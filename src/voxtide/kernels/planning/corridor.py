@@ -109,7 +109,7 @@ def limits(
     """Return the limit at each distance `along` the path, and which hazard binds (-1 for none).
 
     Hazard k is at `places[k]` after `delays[k]` seconds, and asks for no less than `floors[k]`.
-    It counts if it is there before a vehicle that stops just short of it has stopped. One with no
+    It counts if it is there before the front of the slowest vehicle that cannot stop for it. One with no
     floor stays in the way. These are in metres and seconds.
     """
     speeds, binding = np.full(len(along), cap), np.full(len(along), -1)
@@ -120,6 +120,6 @@ def limits(
                 continue
             lost = braking * reaction
             speed = np.sqrt(lost * lost + 2 * braking * max(clear, 0.0)) - lost
-            if max(speed, floors[k]) < speeds[n] and delays[k] <= reaction + speed / braking:
+            if max(speed, floors[k]) < speeds[n] and delays[k] <= reaction + speed / (2 * braking):
                 speeds[n], binding[n] = max(speed, floors[k]), k
     return speeds, binding
