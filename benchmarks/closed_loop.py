@@ -1,4 +1,4 @@
-"""LiDAR to mapper to limit to brakes, in the simulator, under three policies.
+"""LiDAR to mapper to limit to brakes, in the simulator, under four policies.
 
 `python -m benchmarks.closed_loop 30` makes 30 runs of each policy in place of 300.
 """
@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 import voxtide as vt
+from voxtide.kernels.threads import thread_count
 from voxtide.planning.costmap import Cell
 from voxtide.sim.world import Drive
 
@@ -38,24 +39,39 @@ def unobserved_is_free(limit, path_xy):
 
 
 def timid(limit, path_xy):
-    """Stop for any unobserved column near the path, but for the blind disc, or it never starts."""
+    """Stop for every unobserved column near the path, but for the blind disc that it starts in."""
+    travelled_m = limit.costmap.occupancy.world_from_grid[0, 3]
+    return stop_for_unobserved(limit, path_xy, max(CAUTION.blind_m - travelled_m, VEHICLE.front_m))
+
+
+def half_timid(limit, path_xy):
+    """Brake for the same columns, but forgive each once it is within 6 m, and so never stop."""
+    return stop_for_unobserved(limit, path_xy, CAUTION.blind_m)
+
+
+def stop_for_unobserved(limit, path_xy, beyond_m):
     costs = limit.costmap
     columns = np.argwhere(costs.cells == Cell.UNOBSERVED)
     x, y, _ = costs.grid.centres_m(np.pad(columns, ((0, 0), (0, 1)))).T
     near = abs(y - np.interp(x, *path_xy.T)) < VEHICLE.width_m / 2 + NEAR_M
-    first_m = x[near & (x > CAUTION.blind_m)].min(initial=math.inf)
-    clear_m = first_m - VEHICLE.front_m - costs.grid.voxel_size_m
+    first_m = x[near & (x > beyond_m)].min(initial=math.inf)
+    clear_m = max(first_m - VEHICLE.front_m - costs.grid.voxel_size_m, 0.0)
     lost_mps = CAUTION.braking_mps2 * CAUTION.reaction_s
     speed_mps = math.sqrt(lost_mps**2 + 2 * CAUTION.braking_mps2 * clear_m) - lost_mps
     return min(speed_mps, unobserved_is_free(limit, path_xy))
 
 
-POLICIES = {"voxtide": ours, "Unobserved is free": unobserved_is_free, "Timid": timid}
+POLICIES = {
+    "voxtide": ours,
+    "Unobserved is free": unobserved_is_free,
+    "Timid": timid,
+    "Half timid": half_timid,
+}
 
 
 class Run(NamedTuple):
     end: str
-    """passed, stopped, timed out, collided, or walked into (while it stood, or from the side)."""
+    """passed, stopped, timed out or collided."""
     mean_mps: float
     gap_m: float
     """From the front to the subject's centre, at the end."""
@@ -88,7 +104,7 @@ def drive_steps(loop, policy, live):
         loop.step((speeds_mps.popleft() + speeds_mps[0]) / 2)
 
 
-def run(scene, seed, policy=ours, watch=None, **options):
+def run(scene, seed, policy=ours, watch=None):
     """Drive from rest (the open road, from the cap) until past the subject or stopped for good."""
     drive = Drive(scene, seed, speed_mps=CAUTION.cap_mps * (scene == "open-road"), length_m=120.0)
     loop = vt.ClosedLoop(drive, seed=seed, options=SENSORS)
@@ -96,14 +112,13 @@ def run(scene, seed, policy=ours, watch=None, **options):
     subject_m = max(places_m, default=60.0)
     goal_m = subject_m + (25.0 if scene == "ramp" else 2.0)
     patience_s, moved_s, end = 12.0 if scene == "pedestrian" else 2.0, 0.0, None
-    for limit, speed_mps in drive_steps(loop, policy, vt.LiveLimit(**options)):
+    for limit, speed_mps in drive_steps(loop, policy, vt.LiveLimit()):
         if watch:
             watch(loop, limit, speed_mps)
         moved_s = drive.time_s if speed_mps > 0.2 else moved_s
         gap_m = subject_m - drive.travelled_m - VEHICLE.front_m
         if drive.collided:
-            blameless = scene == "pedestrian" and (drive.speed_mps < 0.01 or gap_m < -1.5)
-            end = "walked into" if blameless else "collided"
+            end = "collided"
         elif drive.travelled_m > goal_m:
             end = "passed"
         elif drive.time_s - moved_s > patience_s:
@@ -123,7 +138,7 @@ def debris_height_m(scene):
 def row(name, scene, runs):
     counted = [each for each in runs if not each.too_low]
     low = [each.end == "collided" for each in runs if each.too_low]
-    ends = ("collided", "walked into", "passed", "stopped", "timed out")
+    ends = ("collided", "passed", "stopped", "timed out")
     return {
         "Policy": name,
         "Scene": scene,
@@ -136,7 +151,7 @@ def row(name, scene, runs):
 
 def rows(count=300):
     seeds = dict.fromkeys(HAZARDS, max(count // 3, 1)) | dict.fromkeys(DRIVABLE, count // 100 + 1)
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+    with ProcessPoolExecutor(thread_count(None), get_context("spawn")) as pool:
         for name, policy in POLICIES.items():
             hazards = []
             for scene, n in seeds.items():
