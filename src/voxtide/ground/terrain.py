@@ -14,6 +14,7 @@ from voxtide.kernels.ground.surfaces import list_occupied, lowest_surfaces
 
 ROAD_TOLERANCE_M = 0.2
 """Anything lower is the road's own roughness, or a kerb."""
+_THIN_SHARE, _THICK_SHARE = 0.2, 0.05
 DROP_M = 0.5
 """Ground this far under the road is a pit or another level."""
 
@@ -45,7 +46,12 @@ def survey(occupancy: Occupancy, road_z_m: float | None = None) -> Terrain:
     top_m = top_m.reshape(-1, height)
     cells, columns, z_m = list_occupied(state, top_m, grid.lower_m[2], grid.voxel_size_m)
     reach = math.ceil(ROAD_TOLERANCE_M / grid.voxel_size_m - 1e-6)
-    upward, floating, surface_m = lowest_surfaces(state, top_m, cells, columns, z_m, reach)
+    voxels = state, top_m, cells, columns, z_m, reach
+    upward, floating, surface_m = lowest_surfaces(*voxels, 0)
+    if len(upward) < _THIN_SHARE * np.count_nonzero(~np.isnan(surface_m)):
+        thick = lowest_surfaces(*voxels, reach)  # as networks and solid earth have it
+        if len(thick[0]) > max(2 * len(upward), _THICK_SHARE * len(state)):
+            upward, floating, surface_m = thick
     if road_z_m is None:
         road = find_road(occupancy, columns[upward], z_m[upward], floating)
     else:

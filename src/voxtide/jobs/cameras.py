@@ -50,7 +50,7 @@ def _camera_if_any(log: Log, meta: Meta, number: int, occupancy: Occupancy) -> C
 
 
 def _camera(log: Log, meta: Meta, name: str | None, number: int, occupancy: Occupancy) -> Camera:
-    frame = _frame_at(log, number, occupancy.timestamp_ns)
+    frame = frame_at(log, number, occupancy.timestamp_ns)
     for camera in frame.cameras:
         if name in (None, camera.name):
             if POSES not in meta.files:
@@ -66,7 +66,7 @@ def _camera(log: Log, meta: Meta, name: str | None, number: int, occupancy: Occu
     )
 
 
-def _frame_at(log: Log, number: int, timestamp_ns: int) -> Frame:
+def frame_at(log: Log, number: int, timestamp_ns: int) -> Frame:
     if number < len(log) and (frame := log[number]).timestamp_ns == timestamp_ns:
         return frame
     index = bisect_left(log, timestamp_ns, key=lambda frame: frame.timestamp_ns)

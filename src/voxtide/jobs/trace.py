@@ -11,7 +11,7 @@ import numpy as np
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Frame
 from voxtide.core.vehicle import Vehicle
-from voxtide.jobs.cameras import _frame_at
+from voxtide.jobs.cameras import frame_at
 from voxtide.jobs.options import from_record
 from voxtide.jobs.progress import tell_nobody
 from voxtide.jobs.selection import frame_index
@@ -68,4 +68,4 @@ def _frame(meta: Meta, log: str | PathLike[str] | None, number: int, timestamp_n
         where = f"is no longer at {meta.log_path}" if meta.log_path else "is not named in meta.json"
         raise VoxtideError(f"The log {where}. Give it with --log.")
     opened = open_log(Path(log or meta.log_path), from_record(meta.read_options))
-    return _frame_at(opened, number, timestamp_ns)
+    return frame_at(opened, number, timestamp_ns)

@@ -6,8 +6,8 @@ import numpy as np
 
 from voxtide.core.arrays import F64, I64, Bool
 from voxtide.planning.costmap import Cell, Costmap
+from voxtide.tracking.motion import STANDING_MPS
 
-_MOVING_MPS = 0.3
 _FASTEST_MPS = 1e3  # anything faster is no measurement
 _GROUP_CELLS = 12
 
@@ -33,7 +33,7 @@ def find_movers(costs: Costmap) -> tuple[Movers, Bool] | None:
     flows = flow_mps.reshape(-1, flow_mps.shape[3]).take(terrain.cells[voxels], axis=0)[:, :2]
     flows, columns = flows.astype(np.float64), terrain.columns[voxels]
     speeds_mps = np.hypot(*flows.T)
-    moving = (speeds_mps > _MOVING_MPS) & (speeds_mps < _FASTEST_MPS)
+    moving = (speeds_mps > STANDING_MPS) & (speeds_mps < _FASTEST_MPS)
     if not moving.any():
         return None
     is_road = terrain.is_road(costs.vehicle.step_m)[voxels]

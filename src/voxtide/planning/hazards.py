@@ -11,6 +11,7 @@ from voxtide.kernels.planning import pockets
 from voxtide.kernels.planning.corridor import cross_into, sweep, walk_out
 from voxtide.planning.costmap import Cell, Costmap
 from voxtide.planning.path import Path
+from voxtide.tracking.motion import STANDING_MPS
 
 Reason = Literal["cap", "obstacle", "drop", "unobserved", "edge", "occlusion", "person", "mover"]
 REASONS: tuple[Reason, ...] = get_args(Reason)
@@ -18,13 +19,12 @@ BESIDE = REASONS.index("occlusion")
 """From this one on, a hazard is not yet in the way."""
 
 _WALL_M = 0.6  # people step over anything lower
-_RIM_M, _COVER_M = 0.8, 1.7
+_RIM_M, _COVER_M = 0.8, 1.6
 _HALF_HIDDEN_M, _SHORT_M = 0.4, 1.0
 """How far short to stop of what may begin sooner than it shows: someone half hidden, or a low
 obstacle whose near end is under the step limit."""
-_LIP_M = 6.0
+_LOW_M, _LIP_M = 0.5, 6.0
 _PERSON_M = (1.2, 0.9, 2.2)  # the widest, shortest and tallest obstacle that may be one
-_MOVING_MPS = 0.3
 
 
 class Hazards(NamedTuple):
@@ -48,11 +48,9 @@ def hiding_places(costs: Costmap, caution: Caution, ego_m: F64) -> Bool:
     x, y = ((ego_m - costs.grid.lower_m[:2]) / size_m).tolist()
     pockets.drop_blind_disc(hidden, costs.crossed, walls, x, y, caution.blind_m / size_m)
     # In the open, a pocket that barely fits a child is a speck: nothing is there to hide behind.
-    covered, width = (
-        ~costs.crossed_high | (costs.obstacle_distance_m < _COVER_M),
-        _person_cells(costs, caution),
-    )
-    return pockets.opened(hidden & covered, width) | pockets.opened(hidden, width + 1)
+    cover = pockets.widened(walls & (_small_heights_m(costs) == 0), round(_COVER_M / size_m))
+    covered, width = hidden & (cover | ~costs.crossed_high), _person_cells(costs, caution)
+    return pockets.opened(covered, width) | pockets.opened(hidden, width + 1)
 
 
 def find_hazards(
@@ -67,23 +65,26 @@ def find_hazards(
     body_m = vehicle.rear_m, vehicle.front_m, vehicle.width_m / 2, margin_m
     entry, edge = sweep(poses, 0.5, grid.shape[:2], *(length / size_m for length in body_m))
     edge = min(edge, 4 * across_m / size_m)
-    found = [_in_the_way(costs, entry, edge, hiding, poses[0, :2])]
+    found = [_in_the_way(costs, entry, edge, hiding, poses[0])]
 
-    stop_s = caution.reaction_s + caution.cap_mps / (2 * caution.braking_mps2)
+    stop_s = caution.reaction_s + caution.cap_mps / caution.braking_mps2
     cell_s = size_m / caution.person_speed_mps
     passable = pockets.opened(~_walls(costs), _person_cells(costs, caution))
     walk, doors = walk_out(entry, passable, stop_s / cell_s)
     _, across = walk_out(entry, np.ones_like(passable), stop_s / cell_s)  # if it is nearer
     near = np.flatnonzero((walk.ravel() > 0) & (walk.ravel() < np.inf))
     flow_mps, known = _column_flow(costs)
-    people = _person_sized(costs) & ~known
+    small_m = _small_heights_m(costs)
+    people = (small_m >= _PERSON_M[1]) & (small_m <= _PERSON_M[2]) & ~known
     for reason, where in (("occlusion", hiding & passable), ("person", people)):
         columns = near[where.take(near)]
         round_walls, straight = entry.take(doors.take(columns)), entry.take(across.take(columns))
         places = np.where(straight > 0, np.minimum(round_walls, straight), round_walls)
+        if found[0].reasons[0] == REASONS.index("unobserved"):  # it says all about what is past it
+            places[places >= found[0].places_m[0]] = np.inf
         found.append(_many(reason, columns, places, walk.take(columns) * cell_s))
     if flow_mps is not None:
-        columns = np.flatnonzero(np.hypot(*flow_mps.T) > _MOVING_MPS)
+        columns = np.flatnonzero(np.hypot(*flow_mps.T) > STANDING_MPS)
         cells = np.column_stack(np.divmod(columns, grid.shape[1]))
         found.append(
             _many("mover", columns, *cross_into(entry, cells, flow_mps[columns] / size_m, stop_s))
@@ -93,18 +94,21 @@ def find_hazards(
     return Hazards(reasons, columns, np.maximum(places_m, 0), delays_s)
 
 
-def _in_the_way(costs: Costmap, entry: F64, edge: float, hiding: Bool, ego: F64) -> Hazards:
+def _in_the_way(costs: Costmap, entry: F64, edge: float, hiding: Bool, pose: F64) -> Hazards:
     swept = np.flatnonzero((entry.ravel() >= 0) & (entry.ravel() < edge))
     kinds, places = costs.cells.take(swept), entry.take(swept)
-    unseen = hiding.take(swept) & (places > 0)  # the vehicle itself is where it stands
+    ego, cells = pose[:2], np.column_stack(np.divmod(swept, entry.shape[1])) + 0.5
+    ahead_m = (cells - ego) @ pose[2:] * costs.grid.voxel_size_m
+    unseen = hiding.take(swept) & ((places > 0) | (ahead_m > costs.vehicle.front_m))  # not under it
     reasons = np.select(
         [kinds == Cell.OBSTACLE.value, kinds == Cell.DROP.value, unseen],
         [REASONS.index(name) for name in ("obstacle", "drop", "unobserved")],
     )
     if not len(blocking := np.flatnonzero(reasons)):
         return _many("edge", np.array([-1]), np.array([edge]), np.zeros(1), first=True)
-    low = (kinds == Cell.OBSTACLE.value) & (costs.height_m.take(swept) <= _WALL_M)
-    places = places - low * (_SHORT_M / costs.grid.voxel_size_m)
+    heights_m = np.where(kinds == Cell.OBSTACLE.value, costs.height_m.take(swept), np.inf)
+    short_m = _SHORT_M * np.select([heights_m <= _LOW_M, heights_m <= 2 * _LOW_M], [1, 0.5])
+    places = places - short_m / costs.grid.voxel_size_m
     if len(drops := np.flatnonzero(kinds == Cell.DROP.value)):
         nearest = drops[places[drops].argmin()]
         places[nearest] -= _unseen_before(costs, swept[nearest], ego)
@@ -141,9 +145,9 @@ def _person_cells(costs: Costmap, caution: Caution) -> int:
     return max(math.ceil(caution.person_width_m / costs.grid.voxel_size_m - 1e-6), 1)
 
 
-def _person_sized(costs: Costmap) -> Bool:
+def _small_heights_m(costs: Costmap) -> F32:
     widest = math.ceil(_PERSON_M[0] / costs.grid.voxel_size_m - 1e-6)
-    return pockets.person_sized(_walls(costs), costs.height_m, widest, *_PERSON_M[1:])
+    return pockets.small_parts(_walls(costs), costs.height_m, widest)
 
 
 def _column_flow(costs: Costmap) -> tuple[F64 | None, Bool]:
@@ -156,7 +160,7 @@ def _column_flow(costs: Costmap) -> tuple[F64 | None, Bool]:
     columns, speeds = terrain.columns[voxels], np.hypot(*flows.T)
     known.flat[columns] = True
     known.flat[columns[np.isnan(speeds)]] = False
-    moving = np.flatnonzero((speeds > _MOVING_MPS) & (speeds < np.inf))
+    moving = np.flatnonzero((speeds > STANDING_MPS) & (speeds < np.inf))
     by_column = np.zeros((known.size, 2))
     by_column[columns[moving]] = flows[moving]
     return by_column, known

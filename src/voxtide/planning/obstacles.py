@@ -9,8 +9,8 @@ import numpy as np
 from voxtide.core.arrays import F64, I64, Bool
 from voxtide.core.poses import invert, transform
 from voxtide.planning.costmap import Cell, Costmap
+from voxtide.tracking.motion import STANDING_MPS
 from voxtide.tracking.pairing import pair_off
-from voxtide.tracking.track import STANDING_MPS
 
 _LONG_M = 6.0  # longer than a van
 _REMEMBER_NS = 10**9

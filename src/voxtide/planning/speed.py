@@ -78,7 +78,11 @@ def speed_limit(
     hazards = find_hazards(costs, path, caution, margin_m, hiding)
     floors_mps = np.where(hazards.reasons >= BESIDE, max(caution.creep_mps, 1e-9), 0.0)
     stop = caution.reaction_s, caution.braking_mps2, caution.cap_mps
-    profile_mps, binding = limits(path.along_m, *hazards[2:], floors_mps, *stop)
+    # From a lower speed the vehicle has stopped before they arrive. What only may be a person is
+    # mostly a post or a bin, and counts only if it could arrive before the vehicle's front.
+    in_time_mps = caution.braking_mps2 * (hazards.delays_s - caution.reaction_s)
+    in_time_mps[hazards.reasons == REASONS.index("person")] *= 2
+    profile_mps, binding = limits(path.along_m, hazards.places_m, in_time_mps, floors_mps, *stop)
     reason: Reason = "cap"
     column, clear_m, delay_s = -1, math.inf, 0.0
     if (first := binding[0]) >= 0:

@@ -7,10 +7,10 @@ import numpy as np
 from voxtide.core.arrays import F64, I64, Bool
 from voxtide.core.poses import invert, transform
 from voxtide.tracking.evidence import Evidence
-from voxtide.tracking.motion import Sighting
+from voxtide.tracking.motion import STANDING_MPS, Sighting
 from voxtide.tracking.sight import Sight
 from voxtide.tracking.suspects import fits_a_mover
-from voxtide.tracking.track import STANDING_MPS, WIDEST_M, Track, moved, to_object, within
+from voxtide.tracking.track import WIDEST_M, Track, moved, to_object, within
 
 _DRIVING_MPS = 2.5
 _CAR_M, _LORRY_M, _GAP_M = 5.0, 18.0, 3.0

@@ -8,8 +8,9 @@ from voxtide.core.arrays import F64, I64
 from voxtide.kernels.tracking.clearance import HELD, look_for
 from voxtide.kernels.tracking.registration import BIN_M, refine, vote_shifts
 from voxtide.tracking.evidence import Evidence
+from voxtide.tracking.motion import STANDING_MPS
 from voxtide.tracking.sight import Sight
-from voxtide.tracking.track import STANDING_MPS, is_fence
+from voxtide.tracking.track import is_fence
 
 _LARGEST_M = (26.0, 4.0, 4.6)
 _FASTEST_MPS, _WALKING_MPS, _FARTHEST_STEP_M = 40.0, 2.0, 10.0

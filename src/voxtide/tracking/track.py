@@ -8,11 +8,9 @@ import numpy as np
 
 from voxtide.core.arrays import F64, I64, Bool
 from voxtide.core.poses import make_pose
-from voxtide.tracking.motion import Sighting
+from voxtide.tracking.motion import STANDING_MPS, Sighting
 from voxtide.tracking.sight import Sight
 
-STANDING_MPS = 0.3
-"""Anything slower is taken to stand."""
 WIDEST_M = 3.2
 """A box wider than a lorry holds something else too, so it is trusted less."""
 _SMOOTHING_S, _SHAPE_S = 0.35, 0.55

@@ -38,13 +38,14 @@ def list_occupied(state: U8, top_m: F32, floor_m: float, size_m: float) -> tuple
 
 @kernel
 def lowest_surfaces(
-    state: U8, top_m: F32, cells: I64, columns: I64, z_m: F64, reach: int
+    state: U8, top_m: F32, cells: I64, columns: I64, z_m: F64, reach: int, thick: int
 ) -> tuple[I64, int, F64]:
     """Look at each column's lowest voxel, and at the states `reach` voxels below and above it.
 
     Returns those that face up, as indices into `cells`; how many of them have free space under
     them; and each column's surface, NaN for none. That may lie in two voxels, and the foot of a
-    wall must not pass for ground.
+    wall must not pass for ground. With `thick`, the top of a stack of up to that many more voxels,
+    or of any that starts at the grid's floor, stands for the lowest.
     """
     upward, surface_m = np.empty(len(cells) + 1, np.int64), np.full(len(state), np.nan)
     highest, count, floating = state.shape[1] - 1, 0, 0
@@ -52,15 +53,19 @@ def lowest_surfaces(
         column = at(columns[n])
         if n and columns[n] == columns[n - 1]:
             continue
-        layer = upper = cells[n] - columns[n] * state.shape[1]
+        layer = lowest = cells[n] - columns[n] * state.shape[1]
+        most = min(lowest + thick, highest) if lowest or not thick else highest
+        while layer < most and state[column, layer + 1] == _OCCUPIED:
+            layer += 1
+        upper, m = layer, n + layer - lowest
         over = min(layer + 1, highest)
-        surface_m[column] = z_m[n + (over > layer and state[column, over] == _OCCUPIED)]
+        surface_m[column] = z_m[m + (over > layer and state[column, over] == _OCCUPIED)]
         if len(top_m):  # a surface on a voxel's upper face is in the next voxel too
             upper += top_m[column, over] == top_m[column, layer]
         above = state[column, min(upper + reach, highest)]
-        below = state[column, layer - reach] if layer >= reach else 0
+        below = state[column, lowest - reach] if lowest >= reach else 0
         faces_up = (above != _OCCUPIED) & (below <= above)  # neither a wall nor a ceiling
-        upward[at(count)] = n
+        upward[at(count)] = m
         count, floating = count + faces_up, floating + (faces_up & (below == _FREE))
     return upward[:count], floating, surface_m
 

@@ -104,13 +104,19 @@ def cross_into(entry: F64, cells: I64, velocities: F64, most_s: float) -> tuple[
 
 @kernel
 def limits(
-    along: F64, places: F64, delays: F64, floors: F64, reaction: float, braking: float, cap: float
+    along: F64,
+    places: F64,
+    counts_above: F64,
+    floors: F64,
+    reaction: float,
+    braking: float,
+    cap: float,
 ) -> tuple[F64, I64]:
     """Return the limit at each distance `along` the path, and which hazard binds (-1 for none).
 
-    Hazard k is at `places[k]` after `delays[k]` seconds, and asks for no less than `floors[k]`.
-    It counts if it is there before the front of the slowest vehicle that cannot stop for it. One with no
-    floor stays in the way. These are in metres and seconds.
+    Hazard k is at `places[k]`. It counts while the speed that stops there is at least
+    `counts_above[k]`, and asks for no less than `floors[k]`. One with no floor is never passed.
+    These are in metres and seconds.
     """
     speeds, binding = np.full(len(along), cap), np.full(len(along), -1)
     for n in range(len(along)):
@@ -119,7 +125,7 @@ def limits(
             if clear < 0 < floors[k]:
                 continue
             lost = braking * reaction
-            speed = np.sqrt(lost * lost + 2 * braking * max(clear, 0.0)) - lost
-            if max(speed, floors[k]) < speeds[n] and delays[k] <= reaction + speed / (2 * braking):
+            speed = max(np.sqrt(lost * lost + 2 * braking * max(clear, 0.0)) - lost, 0.0)
+            if max(speed, floors[k]) < speeds[n] and speed >= counts_above[k]:
                 speeds[n], binding[n] = max(speed, floors[k]), k
     return speeds, binding

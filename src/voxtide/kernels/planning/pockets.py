@@ -28,6 +28,17 @@ def opened(mask: Bool, width: int) -> Bool:
     return out
 
 
+@kernel
+def widened(mask: Bool, reach: int) -> Bool:
+    """Return the cells within `reach` of the mask, along both axes."""
+    out = np.zeros(mask.shape, np.bool_)
+    for i in range(mask.shape[0]):
+        for j in range(mask.shape[1]):
+            if mask[i, j]:
+                out[max(i - reach, 0) : i + reach + 1, max(j - reach, 0) : j + reach + 1] = True
+    return out
+
+
 @routine
 def drop_rims(hidden: Bool, crossed: Bool, walls: Bool, rim: int) -> None:
     """Clear the runs of at most `rim` hidden cells between a wall and crossed space.
@@ -79,10 +90,10 @@ def _inside(cells: Bool, u: float, v: float) -> bool:
 
 
 @kernel
-def person_sized(walls: Bool, heights: F32, widest: int, shortest: float, tallest: float) -> Bool:
-    """Return the walls' connected parts that are at most `widest`, and of a person's height."""
+def small_parts(walls: Bool, heights: F32, widest: int) -> F32:
+    """Return the height of each connected part of the walls that is at most `widest`, or else 0."""
     nx, ny = walls.shape
-    out, left = np.zeros((nx, ny), np.bool_), walls.copy()
+    out, left = np.zeros((nx, ny), np.float32), walls.copy()
     queue = np.empty((nx * ny, 2), np.int32)
     for i in range(nx):
         for j in range(ny):
@@ -99,7 +110,7 @@ def person_sized(walls: Bool, heights: F32, widest: int, shortest: float, talles
                         if left[at(u), at(v)]:
                             queue[at(count), 0], queue[at(count), 1] = u, v
                             left[at(u), at(v)], count = False, count + 1
-            if max(last - i, high - low) < widest and shortest <= top <= tallest:
+            if max(last - i, high - low) < widest:
                 for n in range(count):
-                    out[queue[n, 0], queue[n, 1]] = True
+                    out[queue[n, 0], queue[n, 1]] = top
     return out
