@@ -79,11 +79,11 @@ def test_an_occlusion_counts_only_if_a_person_fits_and_can_get_there_in_time():
     assert World().solid((12, 18), (-3.8, -1.8), 2.2).limit().reason == "cap"
     assert World().hide((18, 18.4), (-8, -1.8)).limit().reason == "cap"
     assert World().hide((18, 18.8), (-8, -1.8)).limit().reason == "occlusion"
-    # Stopping 14 m on takes 2.4 s, in which someone covers 4.8 m.
-    assert van(gap_m=4.2).limit().reason == "occlusion"
-    assert van(gap_m=5.8).limit().reason == "cap"
+    # Stopping 14 m on takes 2.4 s, in which someone covers 4.8 m, after a start of 0.8 m.
+    assert van(gap_m=5.0).limit().reason == "occlusion"
+    assert van(gap_m=6.6).limit().reason == "cap"
     runner = vt.Caution(person_speed_mps=4)
-    assert van(gap_m=5.8).limit(caution=runner).reason == "occlusion"
+    assert van(gap_m=6.6).limit(caution=runner).reason == "occlusion"
 
 
 def test_nobody_walks_through_a_wall_but_they_do_through_its_door():

@@ -23,6 +23,7 @@ _RIM_M, _COVER_M = 0.8, 1.6
 _HALF_HIDDEN_M, _SHORT_M = 0.4, 1.0
 """How far short to stop of what may begin sooner than it shows: someone half hidden, or a low
 obstacle whose near end is under the step limit."""
+_STEPPED_OUT_M = 0.8  # until then, someone who leaves cover still looks like part of it
 _LOW_M, _LIP_M = 0.5, 6.0
 _PERSON_M = (1.2, 0.9, 2.2)  # the widest, shortest and tallest obstacle that may be one
 
@@ -69,9 +70,10 @@ def find_hazards(
 
     stop_s = caution.reaction_s + caution.cap_mps / caution.braking_mps2
     cell_s = size_m / caution.person_speed_mps
+    reach = stop_s / cell_s + _STEPPED_OUT_M / size_m
     passable = pockets.opened(~_walls(costs), _person_cells(costs, caution))
-    walk, doors = walk_out(entry, passable, stop_s / cell_s)
-    _, across = walk_out(entry, np.ones_like(passable), stop_s / cell_s)  # if it is nearer
+    walk, doors = walk_out(entry, passable, reach)
+    _, across = walk_out(entry, np.ones_like(passable), reach)  # if it is nearer
     near = np.flatnonzero((walk.ravel() > 0) & (walk.ravel() < np.inf))
     flow_mps, known = _column_flow(costs)
     small_m = _small_heights_m(costs)
@@ -82,7 +84,10 @@ def find_hazards(
         places = np.where(straight > 0, np.minimum(round_walls, straight), round_walls)
         if found[0].reasons[0] == REASONS.index("unobserved"):  # it says all about what is past it
             places[places >= found[0].places_m[0]] = np.inf
-        found.append(_many(reason, columns, places, walk.take(columns) * cell_s))
+        lead = _STEPPED_OUT_M / size_m * (reason == "occlusion")
+        found.append(
+            _many(reason, columns, places, np.maximum(walk.take(columns) - lead, 0) * cell_s)
+        )
     if flow_mps is not None:
         columns = np.flatnonzero(np.hypot(*flow_mps.T) > STANDING_MPS)
         cells = np.column_stack(np.divmod(columns, grid.shape[1]))
