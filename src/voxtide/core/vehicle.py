@@ -110,7 +110,7 @@ _MOST = 200.0
 def _require_numbers(settings: Vehicle | Caution, may_be_zero: tuple[str, ...]) -> None:
     for name in (field.name for field in fields(settings)):
         value, zero = getattr(settings, name), name in may_be_zero
-        if not (isinstance(value, Real) and (0 < value <= _MOST or (zero and value == 0))):
+        if not (isinstance(value, Real) and (0 < float(value) <= _MOST or (zero and value == 0))):
             least = "from 0" if zero else "above 0, up"
             raise VoxtideError(f"{name} is {value}. Give a number {least} to {_MOST:g}.")
         object.__setattr__(settings, name, float(value))

@@ -61,7 +61,8 @@ def find_road(occupancy: Occupancy, columns: I64, z_m: F64, floating: int) -> Ro
     x_m, y_m = map(np.linspace, (0, 0), extent_m, counts)
     plane_m = level_m + np.add.outer(x_m * slope[0], y_m * slope[1])
     rise_m = z_m - level_m - xy_m @ slope
-    bends_m = fit_bends(xy_m / extent_m * (counts - 1), rise_m, *plane_m.shape, tolerance_m)
+    along_x, along_y = plane_m.shape
+    bends_m = fit_bends(xy_m / extent_m * (counts - 1), rise_m, along_x, along_y, tolerance_m)
     return Road(plane_m + bends_m, slope, found=True)
 
 

@@ -45,7 +45,7 @@ def free_now(draft: Draft, recent: U8, grid: GridSpec) -> U8:
     sensor = scan.origins[:1] if len(scan.origins) else np.zeros((1, 3))
     x, y, _ = transform(cell_from_world @ make_pose(scan.centre_m), sensor)[0].tolist()
     clear_shadows(free, cells, lengths, x, y)
-    return free
+    return np.asarray(free)
 
 
 def keep_off_surfaces(state: U8, cells: I64, terrain: Terrain, grid: GridSpec) -> None:

@@ -12,7 +12,7 @@ def world_from_unit(sighting: Sighting, below_m: ArrayLike, above_m: ArrayLike) 
     lower, upper = np.subtract(sighting.lower_m, below_m), np.add(sighting.upper_m, above_m)
     object_from_unit = np.diag([*np.maximum((upper - lower) / 2, 1e-3), 1.0])
     object_from_unit[:3, 3] = (lower + upper) / 2
-    return sighting.world_from_object @ object_from_unit
+    return np.asarray(sighting.world_from_object @ object_from_unit)
 
 
 def bounds(target_from_unit: F64) -> tuple[F64, F64]:

@@ -56,7 +56,9 @@ def label_frames(
             if progress:
                 progress((added + drawn + 1) // 2, count)
 
-    return (finish(*draft, grid, scheme, stages, views) for draft in overlap(drafts()))
+    return (
+        finish(draft, recent, grid, scheme, stages, views) for draft, recent in overlap(drafts())
+    )
 
 
 def _motions(

@@ -53,7 +53,8 @@ class StaticMap:
         tiles = np.where(static, np.trunc(u) * side + np.trunc(v), -1).astype(np.int16)
         for number, chosen in groups(tiles):
             if number >= 0:
-                tile = self._tile(*(first + divmod(number, side)).tolist(), scan.centre_m[2])
+                i, j = (first + divmod(number, side)).tolist()
+                tile = self._tile(i, j, scan.centre_m[2])
                 tile_from_scan = make_pose(scan.centre_m - tile.world_from_tile[:3, 3])
                 tile.returns.add(scan.points, classes, chosen, tile_from_scan, now)
                 tile.last_hit = now

@@ -119,7 +119,7 @@ def costmap(
         paved=flags & c.PAVED != 0,
         crossed=flags & c.CROSSED != 0,
         crossed_high=flags & c.CROSSED_HIGH != 0,
-        height_m=height_m - np.float32(lift_m) * (height_m > lift_m),
+        height_m=np.where(height_m > lift_m, height_m - np.float32(lift_m), height_m),
         obstacle_distance_m=distances(cells >= Cell.OBSTACLE.value, size_m),
         unobserved_distance_m=distances(unobserved, size_m)[1:-1, 1:-1],
         smallest_step_m=max(vehicle.step_m, size_m if occupancy.top_m is None else 0.0),

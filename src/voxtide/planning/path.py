@@ -50,7 +50,7 @@ class Path:
     def poses(self, step_m: float, length_m: float) -> F64:
         """Return (M, 4) x, y and the heading's cosine and sine, from its start to `length_m`."""
         count, chord = int(length_m / step_m) + 2, max(round(_CHORD_M / step_m), 1)
-        points_m = self.at(np.arange(-chord, count + chord) * step_m)
+        points_m = self.at(np.arange(-chord, count + chord, dtype=np.float64) * step_m)
         ways = points_m[2 * chord :] - points_m[: -2 * chord]
         angles = np.arctan2(ways[:, 1], ways[:, 0])
         return np.column_stack([points_m[chord:-chord], np.cos(angles), np.sin(angles)])

@@ -71,7 +71,7 @@ def fit_bends(places: F64, rises: F64, rows: int, columns: int, tolerance: float
         for i in range(rows):
             for j in range(columns):
                 planes[0, i, j], planes[1, i, j], planes[2, i, j] = _plane(whole[i, j], i, j)
-    return planes[0]
+    return np.asarray(planes[0])
 
 
 @kernel

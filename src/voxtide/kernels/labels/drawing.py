@@ -188,7 +188,7 @@ def clear_rim(state: U8, cells: I64, road: F32) -> None:
     """
     (nx, ny, nz), flat = state.shape, state.reshape(-1)
     for cell in cells:
-        j = np.uint32(cell) // np.uint32(nz) % np.uint32(ny)
+        j = int(np.uint32(cell) // np.uint32(nz) % np.uint32(ny))
         for other in (
             cell - ny * nz,
             cell + ny * nz,
