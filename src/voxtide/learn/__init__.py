@@ -1,0 +1,1 @@
+"""Networks and their training. PyTorch lives only here, and names load on first use."""

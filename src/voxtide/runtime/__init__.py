@@ -1,0 +1,1 @@
+"""What goes into a network and what comes out, with no PyTorch."""
