@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from voxtide.jobs.options import LabelOptions as LabelOptions
     from voxtide.jobs.options import MapOptions as MapOptions
     from voxtide.jobs.plan import plan_output as plan_output
+    from voxtide.jobs.predictor import Predictor as Predictor
     from voxtide.jobs.score import score as score
     from voxtide.jobs.simulate import simulate_to as simulate_to
     from voxtide.jobs.trace import trace_output as trace_output
@@ -80,6 +81,7 @@ _MODULES = {
     "Mapper": "mapping.mapper",
     "ObjectTracker": "planning.objects",
     "Occupancy": "core.occupancy",
+    "Predictor": "jobs.predictor",
     "Raster": "exports.raster",
     "ReadOptions": "core.options",
     "SimOptions": "sim.options",

@@ -1,0 +1,60 @@
+"""A PyTorch network on one stream of frames."""
+
+import hashlib
+from collections.abc import Mapping
+from copy import deepcopy
+
+import torch
+from torch import Tensor, nn
+
+from voxtide.core.arrays import Array
+from voxtide.core.errors import VoxtideError
+from voxtide.learn.network import OccupancyNetwork
+from voxtide.runtime.description import encode_config
+from voxtide.runtime.engine import LAYERS
+
+
+class Step(nn.Module):
+    """Inputs and memory in; the decoded `LAYERS` and then the next memory out."""
+
+    def __init__(self, network: OccupancyNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, inputs: Mapping[str, Tensor], memory: Tensor) -> tuple[Tensor, ...]:
+        outputs, memory = self.network(inputs, memory)
+        decoded = self.network.decode(outputs, inputs)
+        return *(getattr(decoded, name) for name in LAYERS), memory
+
+
+class TorchEngine:
+    """Runs a copy of `network`, whose own mode and device stay as they are."""
+
+    def __init__(self, network: object, device: str | None = None) -> None:
+        if not isinstance(network, OccupancyNetwork):
+            raise VoxtideError(
+                f"The model is a {type(network).__name__}. Give a path or an OccupancyNetwork."
+            )
+        self.config, self._step = network.config, Step(deepcopy(network)).eval()
+        try:
+            self._step.to(device)
+        except (RuntimeError, AssertionError) as error:
+            raise VoxtideError(
+                f"PyTorch cannot use the device {device} ({error}). Give cpu, or cuda on a "
+                "machine that has it."
+            ) from error
+        self._memory = self._step.network.initial_state()
+
+    def digest(self) -> str:
+        digest = hashlib.sha256(encode_config(self.config).encode())
+        for tensor in self._step.state_dict().values():
+            digest.update(tensor.double().cpu().numpy().tobytes())
+        return digest.hexdigest()
+
+    def __call__(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        device = self._memory.device
+        with torch.inference_mode():
+            batch = {name: torch.tensor(a, device=device)[None] for name, a in inputs.items()}
+            *layers, self._memory = self._step(batch, self._memory)
+            arrays = [layer[0].contiguous().cpu().numpy() for layer in layers]
+        return dict(zip(LAYERS, arrays, strict=True))

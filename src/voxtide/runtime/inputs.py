@@ -1,0 +1,65 @@
+"""What a network is given for each frame of a stream."""
+
+from functools import partial
+
+import numpy as np
+
+from voxtide.core.arrays import F64, Array
+from voxtide.core.frame import Frame
+from voxtide.core.grid import GridSpec
+from voxtide.core.poses import as_pose, invert
+from voxtide.kernels.threads import both, thread_count
+from voxtide.runtime.config import ModelConfig
+from voxtide.runtime.description import voxel_inputs
+from voxtide.runtime.lidar import MapVoxels, SweepVoxels
+
+FIRST_DT_S = -1.0
+_TOP_SPEED_MPS, _SHORTEST_S = 80.0, 0.1  # a longer step than these allow is a jump of the poses
+
+
+class Feeder:
+    """Turns one stream's frames, in order, into NumPy inputs with no batch axis.
+
+    The stream starts anew, live map and all, where time runs backwards or the pose jumps. After a
+    mere gap the live map has aged, and the network drops its memory by `dt_s`.
+    """
+
+    def __init__(self, config: ModelConfig, grid: GridSpec, threads: int | None = None) -> None:
+        self.config, self.grid, self._threads = config, grid, thread_count(threads)
+        self._names = voxel_inputs(config)
+        self._threads_each = max(self._threads // max(len(self._names), 1), 1)
+        self._sweep = SweepVoxels(grid, self._threads_each)
+        self.reset()
+
+    def reset(self) -> None:
+        """Take the next frame as a stream's first."""
+        self._map = MapVoxels(self.grid, self._threads_each)
+        self._last: tuple[int, F64] | None = None
+
+    def __call__(self, frame: Frame) -> dict[str, Array]:
+        """Take the next frame, and return its inputs."""
+        inputs = self._motion(frame)
+        casts = {"sweep": partial(self._sweep, frame), "live_map": partial(self._map, frame)}
+        if len(self._names) == len(casts):
+            inputs |= zip(casts, both(self._threads, *casts.values()), strict=True)
+        else:
+            inputs |= {name: casts[name]() for name in self._names}
+        if self.config.cameras:
+            from voxtide.runtime.cameras import camera_inputs
+
+            inputs |= camera_inputs(frame, self.grid, self.config.image_size)
+        return inputs
+
+    def _motion(self, frame: Frame) -> dict[str, Array]:
+        pose, time_ns = as_pose(frame.world_from_ego, "world_from_ego"), int(frame.timestamp_ns)
+        curr_from_prev, dt_s = np.eye(4), FIRST_DT_S
+        if self._last is not None:
+            # Differences come first: float32 holds neither UTM metres nor Unix seconds.
+            step, step_s = invert(pose) @ self._last[1], (time_ns - self._last[0]) / 1e9
+            reach_m = _TOP_SPEED_MPS * max(step_s, _SHORTEST_S)
+            if step_s >= 0 and np.linalg.norm(step[:3, 3]) <= reach_m:
+                curr_from_prev, dt_s = step, step_s
+            else:
+                self.reset()
+        self._last = time_ns, pose
+        return {"curr_from_prev": curr_from_prev.astype("f4"), "dt_s": np.array(dt_s, np.float32)}
