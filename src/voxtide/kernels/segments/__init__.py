@@ -1,0 +1,1 @@
+"""Rays with two ends, through a dense grid."""
