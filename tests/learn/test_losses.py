@@ -103,3 +103,10 @@ def test_mistaken_arguments_are_named():
         occupancy_loss(logits, target, torch.ones(5))
     with pytest.raises(VoxtideError, match="inverse"):
         class_weights([1, 2], "log")
+
+
+def test_a_full_batch_needs_no_value_on_the_host():
+    logits = torch.empty(16, 7, 16, 200, 200, device="meta", requires_grad=True)  # holds no values
+    target = torch.empty(16, 16, 200, 200, dtype=torch.uint8, device="meta")
+    occupancy_loss(logits, target, torch.ones(7), lovasz=1.0, soft_iou=1.0).backward()
+    assert logits.grad.shape == logits.shape

@@ -112,7 +112,7 @@ class TemporalOccupancyFusion(nn.Module):
         warped = _sample(torch.where(goes_on, prev, 0), sources)
         # Both come back scaled by the share of the cell that lay in the old extent, as `warped` is.
         layers = torch.where(goes_on, torch.cat([age_s + dt_s, torch.ones_like(age_s)], 1), 0)
-        older_s, inside = _sample(layers.detach(), sources).split(1, 1)
+        older_s, inside = _sample(layers.detach(), sources).chunk(2, 1)
         kept = self._kept(warped, curr, dt_s)
         age_s = kept.detach().mean(1, keepdim=True) * older_s
         if self.max_age_s is not None:
