@@ -14,6 +14,7 @@ from voxtide.cli.plan import plan_command
 from voxtide.cli.score import score_command
 from voxtide.cli.simulate import simulate_command
 from voxtide.cli.trace import trace_command
+from voxtide.cli.train import train_command
 from voxtide.cli.view import view_command
 
 
@@ -42,6 +43,7 @@ app.command(map_command, name="map")
 app.command(label_command, name="label")
 app.command(budget_command, name="budget")
 app.command(check_command, name="check")
+app.command(train_command, name="train")
 app.command(score_command, name="score")
 app.command(plan_command, name="plan")
 app.command(trace_command, name="trace")
