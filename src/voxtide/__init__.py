@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from voxtide.jobs.convert import convert_output as convert_output
     from voxtide.jobs.convert_labels import convert_labels as convert_labels
     from voxtide.jobs.demo import run_demo as run_demo
+    from voxtide.jobs.export import export_model as export_model
     from voxtide.jobs.label import label_log as label_log
     from voxtide.jobs.label import label_logs as label_logs
     from voxtide.jobs.many.spread import Spread as Spread
@@ -41,6 +42,8 @@ if TYPE_CHECKING:
     from voxtide.jobs.options import LabelOptions as LabelOptions
     from voxtide.jobs.options import MapOptions as MapOptions
     from voxtide.jobs.plan import plan_output as plan_output
+    from voxtide.jobs.predict import predict_log as predict_log
+    from voxtide.jobs.predict import predict_logs as predict_logs
     from voxtide.jobs.predictor import Predictor as Predictor
     from voxtide.jobs.score import score as score
     from voxtide.jobs.simulate import simulate_to as simulate_to
@@ -96,6 +99,7 @@ _MODULES = {
     "convert_labels": "jobs.convert_labels",
     "convert_output": "jobs.convert",
     "costmap": "planning.costmap",
+    "export_model": "jobs.export",
     "flatten": "exports.flatten",
     "check_log": "jobs.check",
     "label_log": "jobs.label",
@@ -107,6 +111,8 @@ _MODULES = {
     "open_log": "readers",
     "open_output": "store.reader",
     "plan_output": "jobs.plan",
+    "predict_log": "jobs.predict",
+    "predict_logs": "jobs.predict",
     "run_demo": "jobs.demo",
     "save_occupancy": "store.frames",
     "score": "jobs.score",

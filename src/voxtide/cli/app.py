@@ -8,9 +8,11 @@ from voxtide.cli.budget import budget_command
 from voxtide.cli.check import check_command
 from voxtide.cli.convert import convert_command
 from voxtide.cli.demo import demo_command
+from voxtide.cli.export import export_command
 from voxtide.cli.label import label_command
 from voxtide.cli.map import map_command
 from voxtide.cli.plan import plan_command
+from voxtide.cli.predict import predict_command
 from voxtide.cli.score import score_command
 from voxtide.cli.simulate import simulate_command
 from voxtide.cli.trace import trace_command
@@ -41,6 +43,8 @@ app = App(
 app.command(demo_command, name="demo")
 app.command(map_command, name="map")
 app.command(label_command, name="label")
+app.command(predict_command, name="predict")
+app.command(export_command, name="export")
 app.command(budget_command, name="budget")
 app.command(check_command, name="check")
 app.command(train_command, name="train")

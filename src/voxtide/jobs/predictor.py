@@ -14,6 +14,8 @@ from voxtide.runtime.description import model_grid
 from voxtide.runtime.engine import to_occupancy
 from voxtide.runtime.inputs import Feeder
 
+_ON_ROAD_M = 0.15  # an ego frame this near the road is meant to be on it
+
 
 class Predictor:
     """A temporal occupancy network on one stream of frames.
@@ -60,7 +62,8 @@ class Predictor:
     def update(self, frame: Frame) -> Occupancy:
         """Take the next frame, and return the occupancy around its ego."""
         if self._seeks_road and (road_z_m := estimate_ground_z(points_ego(frame))) is not None:
-            grid = model_grid(self.config, round(road_z_m, 2))
+            road_z_m = 0.0 if abs(road_z_m) < _ON_ROAD_M else round(road_z_m, 2)
+            grid = model_grid(self.config, road_z_m)
             self._feeder, self._seeks_road = Feeder(self.config, grid, self._threads), False
         return to_occupancy(self._engine(self._feeder(frame)), self.grid, frame)
 
