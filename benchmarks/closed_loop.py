@@ -1,6 +1,7 @@
 """LiDAR to mapper to limit to brakes, in the simulator, under four policies.
 
-`python -m benchmarks.closed_loop 30` makes 30 runs of each policy in place of 300.
+`python -m benchmarks.closed_loop 30` makes 30 runs in place of 300. The policies that it is
+compared with get the first fifth of the seeds.
 """
 
 import math
@@ -154,7 +155,8 @@ def rows(count=300):
     with ProcessPoolExecutor(thread_count(None), get_context("spawn")) as pool:
         for name, policy in POLICIES.items():
             hazards = []
-            for scene, n in seeds.items():
+            for scene, most in seeds.items():
+                n = most if policy is ours else math.ceil(most / 5)
                 runs = list(pool.map(run, [scene] * n, range(n), [policy] * n))
                 hazards += runs
                 yield row(name, scene, runs)

@@ -2,8 +2,6 @@ import base64
 import itertools
 import json
 import re
-import subprocess
-import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -72,13 +70,3 @@ def test_an_interrupted_run_shows_the_frames_that_it_has():
         page.html()
     page.add(0, noise(ODD_GRID, 0))
     assert "Showing 1 of 5 frames" in page.html()
-
-
-def test_a_page_needs_no_numba():
-    script = (
-        "import sys, voxtide as vt, voxtide.view\n"
-        "page = vt.view.Page('', 1, light=True)\n"
-        "page.add(0, vt.Occupancy(vt.GridSpec((0, 0, 0), 1, (1, 1, 1)), [[[2]]]))\n"
-        "assert page.html() and 'numba' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxtide.core.arrays import F64, Array
-from voxtide.kernels.bits import at
+from voxtide.kernels.bits import at, count_ones
 from voxtide.kernels.jit import f32, i32, inline, kernel, routine
 from voxtide.kernels.window import INVALID
 
@@ -145,7 +145,7 @@ def rings_pass(beams: Array, x: float, y: float, z: float, beyond: float, beside
     first, last = max(int(column) - reach, 0), min(int(column) + reach + 1, _WIDTH)
     fewest = last - first
     for way in (1, -1):
-        count = 0
+        count = met = 0
         for steps in range(_RING_GAP):
             line, before = int(row) + way * steps, count
             if not 0 <= line < _HEIGHT:
@@ -153,7 +153,8 @@ def rings_pass(beams: Array, x: float, y: float, z: float, beyond: float, beside
             for along in range(first, last):
                 if beams[at(line * _WIDTH + along)] < behind:
                     return math.inf
-                count += beams[at(line * _WIDTH + along)] != EMPTY
+                met |= int(beams[at(line * _WIDTH + along)] != EMPTY) << along - first
+            count = count_ones(met)
             if before > 1 or (count > 1 and steps > 1):  # a ring may lie across two rows
                 break
         fewest = min(fewest, count)

@@ -1,7 +1,8 @@
 """Clear the columns that something large has left.
 
 Sparse rings seldom meet one given return, so a car ahead would leave a trail for seconds. But it
-was tall and wide, unlike a pole or a railing, and the rings around it could not all miss it.
+was tall, unlike a railing, so the rings around it could not all miss it. What was narrow too, like
+a pole, counts as gone only where the beams of a ring are close together.
 """
 
 import math
@@ -76,14 +77,14 @@ def vacate(
         if r.age_of(record, now) == 0 or left[at(column)] & bit:
             continue
         tall = tops[at(column)] - bottoms[at(column)] > 0.7 * rule.low * _FINE
-        width = _around(sweeps, column, bit, 1)
         if tall:  # or else it may be a railing, between two rings
             x, y, z = r.position_in_tile(record)
             x, y = x + f32(corner[0] - origin[0]), y + f32(corner[1] - origin[1])
             z += f32(corner[2] - origin[2])
             gap = rings_pass(beams, x, y, z, rule.beyond, rule.beside)
             narrow_gone = gap < 1.6 * rule.near and record & r.DOUBTED != 0
-            if narrow_gone or (gap < math.inf and tall and width > 2):
+            wide = _around(sweeps, column, bit, 1) > 2
+            if narrow_gone or (gap < math.inf and wide):
                 left[at(column)], any_left = left[at(column)] | bit, True
     for k in range(taken if any_left else 0):
         record, place = records[k], r.place_in_tile(records[k])

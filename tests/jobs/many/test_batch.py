@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import psutil
@@ -97,7 +98,9 @@ def test_the_command_reports_a_bad_log_and_a_script_completes_it(make_log, tmp_p
 def test_no_process_outlives_a_stopped_command(make_log, wait_for, tmp_path, number):
     logs, out = [make_log(name, frames=1000) for name in "ab"], tmp_path / "out"
     command = [sys.executable, "-m", "voxtide", "map", *logs, "--out", out, "--no-check"]
-    with psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as run:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # background jobs ignore it
+    settings = {"text": True, "start_new_session": True, "preexec_fn": heed}
+    with psutil.Popen(command, stderr=subprocess.PIPE, **settings) as run:
         wait_for(lambda: any(out.glob("*/frames/*.npz")))
         children = run.children(recursive=True)
         (os.killpg if number == signal.SIGINT else os.kill)(run.pid, number)
