@@ -50,7 +50,7 @@ def trace_output(
         if log is not None:
             raise
         tell(f"Going on without the returns. {error}")
-    if sensed and meta.command in ("map", "label"):  # on the ego, whose poses a run may correct
+    if sensed and meta.command in ("map", "label", "predict"):  # on the ego, maybe corrected
         occupancy = replace(occupancy, world_from_grid=sensed.world_from_ego)
     return trace(
         occupancy,

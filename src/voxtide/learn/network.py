@@ -113,18 +113,14 @@ class OccupancyNetwork(nn.Module):
 
     def decode(self, outputs: Outputs, inputs: Mapping[str, Tensor]) -> Decoded:
         """Decide on the device. Obstacles may be completed, but free space needs evidence."""
-        free, named = outputs.logits[:, 0].float(), outputs.logits[:, 1:].float().unbind(1)
-        best, semantics = named[0], torch.zeros_like(free)
-        for index, logit in enumerate(named[1:], 1):  # ONNX Runtime's ArgMax is far slower
-            semantics = torch.maximum(semantics, (logit > best).float() * index)
-            best = torch.maximum(best, logit)
-        weight = sum((logit - best).exp() for logit in named)
+        free, named = outputs.logits[:, 0].float(), outputs.logits[:, 1:].float()
+        best, semantics, weight = (_best_at_once if named.is_cuda else _best_in_turn)(named)
         probability = torch.sigmoid(best + weight.log() - free) * torch.sigmoid(
             outputs.known.float()
         )
         occupied = probability > _SURE
         clear = (outputs.evidence > 0) & (free > best) & ~occupied
-        top = outputs.top.float().clamp(0, 0.999)
+        top = outputs.top.float().clamp(0.0, 0.999)
         if self.voxel_inputs:  # a measured top is better than a learned one, and a return is no air
             measured = [inputs[name].permute(0, 3, 1, 2).float() for name in self.voxel_inputs]
             codes = torch.maximum(measured[0], measured[-1])
@@ -134,3 +130,20 @@ class OccupancyNetwork(nn.Module):
         argmax = (semantics + 1) * (best > free).float()
         layers = state.byte(), semantics.byte(), probability, top, argmax.byte()
         return Decoded(*(layer.permute(0, 2, 3, 1) for layer in layers))
+
+
+def _best_at_once(named: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the largest of (B, K, ...) logits, its index, and the softmax's sum relative to it."""
+    best, index = named.max(1)
+    return best, index.float(), (named - best[:, None]).exp().sum(1)
+
+
+def _best_in_turn(named: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The same for a CPU, where ONNX Runtime's ArgMax is far slower than this."""
+    best, *others = logits = named.unbind(1)
+    semantics = torch.zeros_like(best)
+    for index, logit in enumerate(others, 1):
+        semantics = torch.maximum(semantics, (logit > best).float() * index)
+        best = torch.maximum(best, logit)
+    first, *rest = ((logit - best).exp() for logit in logits)
+    return best, semantics, sum(rest, first)

@@ -35,7 +35,8 @@ class TorchEngine:
             raise VoxtideError(
                 f"The model is a {type(network).__name__}. Give a path or an OccupancyNetwork."
             )
-        self.config, self._step = network.config, Step(deepcopy(network)).eval()
+        self.config, self.network = network.config, deepcopy(network)
+        self._step = Step(self.network).eval()
         try:
             self._step.to(device)
         except (RuntimeError, AssertionError) as error:
@@ -43,7 +44,7 @@ class TorchEngine:
                 f"PyTorch cannot use the device {device} ({error}). Give cpu, or cuda on a "
                 "machine that has it."
             ) from error
-        self._memory = self._step.network.initial_state()
+        self._memory = self.network.initial_state()
 
     def digest(self) -> str:
         digest = hashlib.sha256(encode_config(self.config).encode())

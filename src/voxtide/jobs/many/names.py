@@ -37,7 +37,11 @@ def name_logs(sources: Sequence[Source], earlier: Mapping[str, str]) -> dict[str
 def _plain(source: Source) -> str:
     path = Path(source.address)
     path = path.resolve() if path.name == ".." else path
-    name = source.scene or (path.name if path.is_dir() else path.stem)
+    return plain_name(source.scene or (path.name if path.is_dir() else path.stem))
+
+
+def plain_name(name: str) -> str:
+    """Return a log's name as a folder can have it."""
     name = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFC", name))
     name = name.encode()[:_MAX_BYTES].decode(errors="ignore").strip(".-") or "log"
     return f"_{name}" if _RESERVED.fullmatch(name) else name

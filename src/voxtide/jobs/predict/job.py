@@ -1,0 +1,194 @@
+"""Predict one log, or many."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+from voxtide.core.errors import VoxtideError
+from voxtide.core.grid import GridSpec
+from voxtide.core.log import Log
+from voxtide.core.options import ReadOptions
+from voxtide.jobs.check import WORKED_OUT, admit
+from voxtide.jobs.many.find import Found, Paths, find_many
+from voxtide.jobs.many.names import plain_name
+from voxtide.jobs.many.spread import LOCAL, Spread
+from voxtide.jobs.many.task import Batch, Done, Job, Task
+from voxtide.jobs.map import store_frames
+from voxtide.jobs.models import Model, model_file, open_engine
+from voxtide.jobs.options import to_record
+from voxtide.jobs.predict.stream import predicted, require_sensors
+from voxtide.jobs.predictor import log_grid
+from voxtide.jobs.progress import Progress, no_progress, reported, tell_nobody
+from voxtide.kernels.threads import thread_count
+from voxtide.readers import open_log, poses_text
+from voxtide.readers.returns import lidar_mount_m
+from voxtide.runtime.engine import Engine, to_occupancy
+from voxtide.store.layout import FRAMES, META, PAGE, POSES
+from voxtide.store.meta import Meta
+from voxtide.store.writer import write_output
+
+Format = Literal["voxtide", "occ3d"]
+_READ_DEFAULTS = ReadOptions()
+_FRAMES_IN_FLIGHT = 12
+
+
+@dataclass(frozen=True)
+class PredictSummary:
+    """What a run did."""
+
+    frame_count: int
+    """How many were written: for a challenge, only key frames."""
+    grid: GridSpec
+    files: tuple[Path, ...]
+    page: Path | None = None
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """What every log of a run shares."""
+
+    model: Model
+    format: Format
+    device: str | None
+    check: bool
+    overwrite: bool
+
+    def engine(self, threads: int | None) -> Engine:
+        if self.format not in ("voxtide", "occ3d"):
+            raise VoxtideError(f"There is no format {self.format}. Choose voxtide or occ3d.")
+        return open_engine(self.model, self.device, thread_count(threads))
+
+    def claim(self, root: Path, engine: Engine) -> Path:
+        """Return where the records of several logs go."""
+        if self.format == "voxtide":
+            return root
+        from voxtide.jobs.predict.challenge import RECORDS, claim
+
+        claim(root, engine.config, engine.digest(), self.overwrite)
+        return root / RECORDS
+
+
+def predict_log(
+    log: Log | str | PathLike[str],
+    out: str | PathLike[str],
+    model: Model = None,
+    *,
+    format: Format = "voxtide",
+    device: str | None = None,
+    read: ReadOptions = _READ_DEFAULTS,
+    check: bool = True,
+    threads: int | None = None,
+    overwrite: bool = False,
+    progress: Progress = no_progress,
+    tell: Callable[[str], None] = tell_nobody,
+) -> PredictSummary:
+    """Run a model on a log, or the path of one, into an output folder or Occ3D's challenge files.
+
+    `model` and `device` are those of `Predictor`, and the other arguments those of `map_log`.
+    """
+    recipe = _Recipe(model, format, device, check, overwrite)
+    engine = recipe.engine(threads)
+    log_path = "" if isinstance(log, Log) else str(Path(log).expanduser().resolve())
+    log = log if isinstance(log, Log) else open_log(Path(log), read)
+    run = _Run(recipe, engine, log, log_path, read, thread_count(threads), progress, tell)
+    return run.store(Path(out), plain_name(log.name))
+
+
+def predict_logs(
+    logs: Paths | Found,
+    out: str | PathLike[str],
+    model: Model = None,
+    *,
+    format: Format = "voxtide",
+    device: str | None = None,
+    read: ReadOptions = _READ_DEFAULTS,
+    spread: Spread = LOCAL,
+    check: bool = True,
+    threads: int | None = None,
+    overwrite: bool = False,
+    progress: Progress = no_progress,
+    tell: Callable[[str], None] = tell_nobody,
+) -> Batch:
+    """Predict every log at or under the paths, each into a folder in `out` or all as a challenge.
+
+    `progress` counts logs. A bad log raises nothing: see the result's `failed`.
+    """
+    from voxtide.jobs.many.batch import run_many
+
+    model = model_file(model) if isinstance(model, str | PathLike) else model
+    out, recipe = Path(out), _Recipe(model, format, device, check, overwrite)
+    engine = recipe.engine(1)
+    found = logs if isinstance(logs, Found) else find_many(logs, read, out)
+    settings = {"model": engine.digest(), "format": format}
+    batch = run_many(
+        found,
+        recipe.claim(out, engine),
+        Job("predict", partial(_work, recipe, out.resolve()), settings),
+        spread,
+        threads=threads,
+        overwrite=overwrite,
+        progress=progress,
+        tell=tell,
+    )
+    return replace(batch, out=out)
+
+
+def _work(recipe: _Recipe, root: Path, task: Task) -> Done:
+    engine, path = recipe.engine(task.threads), str(task.path.resolve())
+    run = _Run(recipe, engine, task.open(), path, task.read, task.threads, task.progress, task.tell)
+    summary = run.store(task.out if recipe.format == "voxtide" else root, task.name)
+    return Done(summary.frame_count, summary.files)
+
+
+@dataclass(frozen=True)
+class _Run:
+    recipe: _Recipe
+    engine: Engine
+    log: Log
+    log_path: str
+    read: ReadOptions
+    threads: int
+    progress: Progress
+    tell: Callable[[str], None]
+
+    def store(self, out: Path, scene: str) -> PredictSummary:
+        log, config = self.log, self.engine.config
+        admit(log, self.recipe.check, self.tell)
+        require_sensors(log, config)
+        grid = log_grid(log, config)
+        grid.require_memory(copies=_FRAMES_IN_FLIGHT)
+        self.recipe.claim(out, self.engine)
+        if self.recipe.format == "voxtide":
+            return self._store_folder(out, grid)
+        from voxtide.jobs.predict.challenge import write_key_frames
+
+        frames = reported(predicted(log, grid, self.engine, self.threads), len(log), self.progress)
+        files = write_key_frames(frames, config, out, scene, self.recipe.overwrite, self.tell)
+        return PredictSummary(len(files), grid, tuple(files))
+
+    def _store_folder(self, out: Path, grid: GridSpec) -> PredictSummary:
+        log = self.log
+        meta = Meta(
+            grid,
+            self.engine.config.class_names,
+            command="predict",
+            options={"model": self.engine.digest()},
+            log_name=log.name,
+            log_path=self.log_path,
+            credit=log.credit,
+            frame_count=len(log),
+            files=(PAGE, POSES) if log.pose_source in WORKED_OUT else (PAGE,),
+            read_options=to_record(self.read),
+            lidar_mount_m=lidar_mount_m(log[0]),
+        )
+        with write_output(out, meta, overwrite=self.recipe.overwrite) as writer:
+            frames = predicted(log, grid, self.engine, self.threads)
+            occupancies = (to_occupancy(layers, grid, frame) for frame, layers in frames)
+            store_frames(occupancies, writer, self.progress)
+            if POSES in meta.files:
+                writer.attach(POSES, poses_text(log).encode())
+        files = tuple(out / name for name in (META, FRAMES, *meta.files))
+        return PredictSummary(len(log), grid, files, out / PAGE)

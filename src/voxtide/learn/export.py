@@ -1,0 +1,73 @@
+"""A network's step as one ONNX file."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
+
+import onnx
+import torch
+from torch import Tensor
+
+from voxtide.core.arrays import Array
+from voxtide.learn.network import OccupancyNetwork
+from voxtide.learn.streaming import Step
+from voxtide.runtime.description import CONFIG_KEY, encode_config
+from voxtide.runtime.engine import LAYERS, MEMORY, NEXT_MEMORY
+
+_OPSET = 18
+_PER_CAMERA = ("images", "image_from_cell")
+
+
+class _Forgetful(Step):
+    """The step of a network with no memory, which has no such input or output."""
+
+    def forward(self, inputs: Mapping[str, Tensor]) -> tuple[Tensor, ...]:  # type: ignore[override]
+        return super().forward(inputs, torch.zeros(()))[:-1]
+
+
+def to_onnx(network: OccupancyNetwork, example: Mapping[str, Array]) -> bytes:
+    """Return the file of a step that takes inputs like `example`, from any number of cameras."""
+    network, remembers = deepcopy(network).cpu().float(), network.config.memory
+    inputs = {name: torch.tensor(array)[None] for name, array in example.items()}
+    cameras = torch.export.Dim.DYNAMIC
+    axes = {name: {1: cameras} if name in _PER_CAMERA else None for name in inputs}
+    with _quiet(), torch.no_grad():
+        program = torch.onnx.export(
+            (Step if remembers else _Forgetful)(network).eval(),
+            (inputs, *[network.initial_state()] * remembers),
+            input_names=[*inputs, *[MEMORY] * remembers],
+            output_names=[*LAYERS, *[NEXT_MEMORY] * remembers],
+            dynamic_shapes=(axes, *[None] * remembers) if network.config.cameras else None,
+            opset_version=_OPSET,
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    _strip(model.graph)
+    onnx.helper.set_model_props(model, {CONFIG_KEY: encode_config(network.config)})
+    onnx.checker.check_model(model)
+    content: bytes = model.SerializeToString()
+    return content
+
+
+def _strip(graph: onnx.GraphProto) -> None:
+    """Remove the exporter's notes, which hold stack traces with this machine's paths."""
+    values = *graph.input, *graph.output, *graph.value_info, *graph.initializer
+    for part in (graph, *graph.node, *values):
+        part.ClearField("metadata_props")
+        part.ClearField("doc_string")
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Hide the exporter's remarks on its own workings."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(before)
