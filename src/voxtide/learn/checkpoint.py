@@ -14,6 +14,13 @@ from voxtide.runtime.config import ModelConfig
 from voxtide.store.files import write_whole
 
 _KEY = "voxtide_config"
+_SHIPPED = Path(__file__).parents[1] / "runtime" / "shipped" / "lidar.safetensors"
+
+
+def model_path(name: str) -> Path:
+    """Return the file that a user means: the shipped model, a run's model, or the path itself."""
+    path = _SHIPPED if name == "shipped" else Path(name)
+    return path / "model.safetensors" if path.is_dir() else path
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:

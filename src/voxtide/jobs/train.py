@@ -1,0 +1,52 @@
+"""Training as the command runs it, with PyTorch loaded only when it is needed."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from voxtide.core.errors import VoxtideError
+from voxtide.core.extras import needs_extra
+from voxtide.learn.training.config import TrainConfig
+from voxtide.learn.training.settings import load_config
+
+
+def choose_config(
+    preset: str | None, file: Path | None, overrides: Mapping[str, Any]
+) -> TrainConfig:
+    """Return the config. With neither a preset nor a file, the preset suits the task."""
+    if preset is None and file is None:
+        preset = "finetune" if overrides.get("start_from") else "cpu"
+    with needs_extra("learn", "Training"):
+        return load_config(preset, file, overrides)
+
+
+def prepare_only(config: TrainConfig, out: Path | None, tell: Callable[[str], None]) -> str:
+    """Fill the cache, and return a line that says what it holds."""
+    from voxtide.learn.data.prepare import prepare
+
+    if not config.data.cache and out is None:
+        raise VoxtideError("Give --cache, the folder to keep the examples in.")
+    data = replace(config.data, cache=config.data.cache or str(Path(out or "") / "cache"))
+    _, train, val = prepare(config.model, data, tell)
+    return (
+        f"{data.cache} has {len(train):,} clips of {sum(map(len, train)):,} frames to train on, "
+        f"and {len(val):,} to validate on."
+    )
+
+
+def train_to(config: TrainConfig, out: Path, overwrite: bool, tell: Callable[[str], None]) -> str:
+    """Train, and return a line that says how it went. Only the first of several processes has one."""
+    with needs_extra("learn", "Training"):
+        from voxtide.learn.training.run import train
+
+    done = train(config, out, overwrite=overwrite, tell=tell)
+    if os.environ.get("RANK", "0") != "0":
+        return ""
+    names = {"iou": "IoU", "miou": "mIoU", "ray_iou": "RayIoU"}
+    scores = (f"{v} {done.scores[k]:.1f}" for k, v in names.items() if done.scores[k] is not None)
+    return (
+        f"Trained for {done.steps:,} steps in {done.seconds:.0f} s. On held-out clips: "
+        f"{', '.join(scores) or 'nothing to score'}. The model is {done.model}. Open {done.page}"
+    )

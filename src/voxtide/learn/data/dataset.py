@@ -1,0 +1,68 @@
+"""Cached clips as a PyTorch dataset."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from voxtide.core.errors import VoxtideError
+from voxtide.core.poses import invert
+from voxtide.learn.data.augment import augmented
+from voxtide.learn.data.cache import Clip
+from voxtide.learn.data.examples import IGNORE
+from voxtide.learn.data.sampler import Pick
+from voxtide.runtime.config import ModelConfig
+
+Batch = dict[str, Tensor]
+
+
+class OccupancyDataset(Dataset[Batch]):
+    """The inputs that `config` takes, and their targets. Voxels and pictures stay uint8.
+
+    An index is a `Pick`, or a number that counts through all the clips' frames.
+    """
+
+    def __init__(self, clips: Sequence[Clip], config: ModelConfig) -> None:
+        self.clips, self.lengths = clips, [len(clip) for clip in clips]
+        self._inputs = ("sweep",) * config.lidar + ("images", "image_from_cell") * config.cameras
+        targets = ("live_map", "target", "target_top", *("depth_m",) * config.cameras)
+        self._names = (*self._inputs, *targets)
+        self._classes, self._firsts = 1 + len(config.class_names), np.cumsum([0, *self.lengths])
+
+    def __len__(self) -> int:
+        return int(self._firsts[-1])
+
+    def __getitem__(self, index: Pick | int) -> Batch:
+        pick = index if isinstance(index, Pick) else self._pick(index)
+        clip, frame = self.clips[pick.clip], pick.frame
+        example = clip.read(frame, self._names)
+        if missing := [name for name in self._inputs if name not in example]:
+            raise VoxtideError(f"{clip.folder} has no {missing[0]}. Prepare it for this model.")
+        curr_from_prev, dt_s = np.eye(4), -1.0
+        if frame > 0 and not pick.starts:
+            curr_from_prev = invert(clip.world_from_grid[frame]) @ clip.world_from_grid[frame - 1]
+            dt_s = (clip.timestamps_ns[frame] - clip.timestamps_ns[frame - 1]) / 1e9
+        example["curr_from_prev"] = curr_from_prev.astype(np.float32)
+        example["dt_s"] = np.array(dt_s, np.float32)
+        return {k: torch.from_numpy(v) for k, v in augmented(example, pick.symmetry).items()}
+
+    def class_counts(self) -> Tensor:
+        """Return how many voxels are free, and of each class."""
+        counts = np.sum([clip.counts[:IGNORE] for clip in self.clips], axis=0)
+        return torch.from_numpy(counts[: self._classes])
+
+    def _pick(self, index: int) -> Pick:
+        index = range(len(self))[index]
+        clip = int(np.searchsorted(self._firsts, index, "right")) - 1
+        return Pick(clip, index - int(self._firsts[clip]))
+
+
+def batches(
+    dataset: OccupancyDataset, picks: Iterable[list[Pick]], loaders: int, device: torch.device
+) -> Iterable[Batch]:
+    """Yield batches on the device, whose copies there overlap its work."""
+    pinned = device.type == "cuda"
+    for batch in DataLoader(dataset, batch_sampler=picks, num_workers=loaders, pin_memory=pinned):
+        yield {name: tensor.to(device, non_blocking=pinned) for name, tensor in batch.items()}

@@ -1,0 +1,70 @@
+"""Which clips a config asks for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from voxtide.learn.data import simulated
+from voxtide.learn.data.cache import Source, keyed
+from voxtide.learn.data.config import DataConfig
+from voxtide.learn.data.examples import Example
+from voxtide.runtime.config import ModelConfig
+from voxtide.sim.world.names import DEBRIS
+
+
+class Sources(NamedTuple):
+    model: ModelConfig
+    """With the labels' classes, if those were asked for."""
+    train: Sequence[Source]
+    val: Sequence[Source]
+
+
+@dataclass(frozen=True)
+class SimulatedSource:
+    """One seed's clip."""
+
+    config: ModelConfig
+    seed: int
+    frames: int
+    debris: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        causes = repr(self.config), self.frames, self.debris, _recipe()
+        return keyed(f"sim-{self.seed:07d}", *causes)
+
+    def examples(self) -> Iterator[Example]:
+        return simulated.simulated_clip(self.config, self.seed, self.frames, self.debris)
+
+
+def sources_of(model: ModelConfig, data: DataConfig) -> Sources:
+    """Return the clips to train and to validate on."""
+    debris = tuple(kind for kind in DEBRIS if kind not in data.held_out_debris)
+    shape = example_config(model, data)
+    seeds = range(min(data.clips, simulated.TEST_SEEDS))
+    val_seeds = range(simulated.TEST_SEEDS, simulated.TEST_SEEDS + data.val_clips)
+    return Sources(
+        model,
+        [SimulatedSource(shape, seed, data.frames, debris) for seed in seeds],
+        [SimulatedSource(shape, seed, data.frames, DEBRIS) for seed in val_seeds],
+    )
+
+
+def example_config(model: ModelConfig, data: DataConfig) -> ModelConfig:
+    """Return a config that holds only what examples depend on, so that models share them."""
+    config = ModelConfig(
+        voxel_size_m=model.voxel_size_m,
+        half_width_m=model.half_width_m,
+        height_m=model.height_m,
+        class_names=model.class_names,
+    )
+    has_pictures = model.cameras or data.cameras
+    return replace(config, cameras=True, image_size=model.image_size) if has_pictures else config
+
+
+@cache
+def _recipe() -> str:
+    """A change to how clips are drawn must not find the old ones."""
+    return keyed("", Path(simulated.__file__).read_text(encoding="utf-8"))

@@ -1,0 +1,73 @@
+"""One step of training: a few frames forward, and the weights' change."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from voxtide.learn.data.dataset import Batch
+from voxtide.learn.network import OccupancyNetwork
+from voxtide.learn.objective import losses
+from voxtide.learn.training.config import OptimisationConfig, TrainConfig
+
+_LAST_RATE = 0.01  # of the highest
+
+
+def autocast(config: OptimisationConfig, device: torch.device) -> torch.autocast:
+    """Return the context that a network runs in."""
+    is_fast = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    is_on = config.precision == "bf16" or (config.precision == "auto" and is_fast)
+    return torch.autocast(device.type, torch.bfloat16, enabled=is_on)
+
+
+class Unrolled(nn.Module):
+    """Several frames and their losses in one call, which is what data parallelism wraps."""
+
+    def __init__(
+        self, network: OccupancyNetwork, config: OptimisationConfig, class_weights: Tensor | None
+    ) -> None:
+        super().__init__()
+        self.network, self._config = network, config
+        self.class_weights: Tensor | None
+        self.register_buffer("class_weights", class_weights, persistent=False)
+        self._run, self._losses = network.__call__, losses
+        if config.compile:
+            self._run, self._losses = (
+                torch.compile(network.__call__, dynamic=False),
+                torch.compile(losses, dynamic=False),
+            )
+
+    def forward(self, frames: Sequence[Batch], state: Tensor) -> tuple[dict[str, Tensor], Tensor]:
+        """Return the mean of each loss term, and the state after the last frame."""
+        config, terms = self._config, []
+        state = state.detach().requires_grad_(config.compile)  # so that one graph serves all frames
+        for batch in frames:
+            with autocast(config, state.device):
+                outputs, state = self._run(batch, state)
+            state = state.float().contiguous()
+            weights = self.class_weights, config.lovasz, config.soft_iou
+            terms.append(self._losses(outputs, batch, *weights))
+        means = {name: torch.stack([each[name] for each in terms]).mean() for name in terms[0]}
+        return means, state.detach()
+
+
+def make_optimiser(network: nn.Module, config: TrainConfig) -> torch.optim.AdamW:
+    """Return AdamW, with no decay of norms and biases. Each group has a `share` of the rate."""
+    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for name, parameter in network.named_parameters():
+        is_pretrained = config.pretrained and ".backbone." in f".{name}"
+        share = config.optimisation.backbone_rate if is_pretrained else 1.0
+        decay = config.optimisation.weight_decay * (parameter.ndim > 1)
+        groups.setdefault((share, decay), []).append(parameter)
+    return torch.optim.AdamW(
+        [{"params": held, "share": k[0], "weight_decay": k[1]} for k, held in groups.items()],
+        fused=next(network.parameters()).is_cuda,
+    )
+
+
+def learning_rate(config: OptimisationConfig, step: int, progress: float) -> float:
+    """Return the rate of a step, from 0, when `progress` of the run is done."""
+    warm = min(1.0, (step + 1) / (config.warmup_steps + 1))
+    cosine = (1 + math.cos(math.pi * min(progress, 1.0))) / 2
+    return config.learning_rate * warm * (_LAST_RATE + (1 - _LAST_RATE) * cosine)
