@@ -115,19 +115,19 @@ class OccupancyNetwork(nn.Module):
         """Decide on the device. Obstacles may be completed, but free space needs evidence."""
         free, named = outputs.logits[:, 0].float(), outputs.logits[:, 1:].float()
         best, semantics, weight = (_best_at_once if named.is_cuda else _best_in_turn)(named)
-        probability = torch.sigmoid(best + weight.log() - free) * torch.sigmoid(
-            outputs.known.float()
-        )
+        lead = free - best
+        probability = weight / (weight + lead.exp()) * torch.sigmoid(outputs.known.float())
         occupied = probability > _SURE
-        clear = (outputs.evidence > 0) & (free > best) & ~occupied
+        clear = (outputs.evidence > 0) & (lead > 0) & ~occupied
         top = outputs.top.float().clamp(0.0, 0.999)
         if self.voxel_inputs:  # a measured top is better than a learned one, and a return is no air
             measured = [inputs[name].permute(0, 3, 1, 2).float() for name in self.voxel_inputs]
             codes = torch.maximum(measured[0], measured[-1])
-            top = torch.where(codes >= LOWEST, (codes - LOWEST + 0.5) / TOP_STEPS, top)
-            clear = clear & (codes < LOWEST)
+            hit = codes >= LOWEST  # ONNX Runtime's Where is far slower than a product
+            top = top + hit.float() * ((codes - (LOWEST - 0.5)) / TOP_STEPS - top)
+            clear = clear & ~hit
         state = occupied.float() * State.OCCUPIED.value + clear.float() * State.FREE.value
-        argmax = (semantics + 1) * (best > free).float()
+        argmax = (semantics + 1) * (lead < 0).float()
         layers = state.byte(), semantics.byte(), probability, top, argmax.byte()
         return Decoded(*(layer.permute(0, 2, 3, 1) for layer in layers))
 
