@@ -5,6 +5,7 @@ import sys
 from importlib import import_module
 
 from benchmarks.data import DATA
+from benchmarks.table import print_rows
 
 NAMES = (
     "insert",
@@ -37,6 +38,7 @@ NAMES = (
     "boxes",
     "live",
     "closed_loop",
+    "shipped",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
@@ -50,7 +52,4 @@ if not DATA.is_dir():
 for name in names:
     module = import_module(f"benchmarks.{name}")
     print(f"\n## {name}: {module.__doc__.splitlines()[0]}\n", flush=True)
-    for index, row in enumerate(module.rows()):
-        if index == 0:
-            print("|", " | ".join(row), "|\n" + "|---" * len(row) + "|")
-        print("|", " | ".join(map(str, row.values())), "|", flush=True)
+    print_rows(module.rows())

@@ -114,6 +114,12 @@ class Safety(Tally):
         }
 
 
+def count_flicker(sample: Sample) -> I64:
+    """Return the part and the whole of one frame's flicker, without the cost of the recalls."""
+    rates = _state_rates(_outcome_pairs(sample, _outcome(sample)))
+    return np.asarray(np.sum(rates["flicker"], axis=1), np.int64)
+
+
 def _name(sample: Sample) -> str:
     return f"Frame {sample.name}" if sample.name else "The frame"
 
