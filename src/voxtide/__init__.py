@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from voxtide.jobs.convert import convert_output as convert_output
     from voxtide.jobs.convert_labels import convert_labels as convert_labels
     from voxtide.jobs.demo import run_demo as run_demo
+    from voxtide.jobs.diagnose import diagnose as diagnose
     from voxtide.jobs.export import export_model as export_model
     from voxtide.jobs.label import label_log as label_log
     from voxtide.jobs.label import label_logs as label_logs
@@ -100,6 +101,7 @@ _MODULES = {
     "convert_output": "jobs.convert",
     "costmap": "planning.costmap",
     "export_model": "jobs.export",
+    "diagnose": "jobs.diagnose",
     "flatten": "exports.flatten",
     "check_log": "jobs.check",
     "label_log": "jobs.label",

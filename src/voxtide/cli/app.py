@@ -8,6 +8,7 @@ from voxtide.cli.budget import budget_command
 from voxtide.cli.check import check_command
 from voxtide.cli.convert import convert_command
 from voxtide.cli.demo import demo_command
+from voxtide.cli.diagnose import diagnose_command
 from voxtide.cli.export import export_command
 from voxtide.cli.label import label_command
 from voxtide.cli.map import map_command
@@ -49,6 +50,7 @@ app.command(budget_command, name="budget")
 app.command(check_command, name="check")
 app.command(train_command, name="train")
 app.command(score_command, name="score")
+app.command(diagnose_command, name="diagnose")
 app.command(plan_command, name="plan")
 app.command(trace_command, name="trace")
 app.command(view_command, name="view")
