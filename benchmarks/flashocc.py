@@ -94,8 +94,10 @@ class FlashOcc(nn.Module):
     def initial_state(self, batch=1):
         return self.splat.bins_m.new_zeros(batch, 1, 1, 1)
 
-    def load_pretrained(self, path=None):
-        self.backbone.load_pretrained(path)
+    @property
+    def cameras(self):
+        """Where training looks for `load_pretrained`."""
+        return self.backbone
 
     def forward(self, inputs, state):
         bev, _ = self.encode(inputs)

@@ -85,8 +85,9 @@ class Lifter(nn.Module):
     def _places(self, image_from_cell: Tensor) -> tuple[Tensor, ...]:
         """Return each column's camera, and each voxel's `_project`ion in it."""
         matrices = image_from_cell * self.gain + image_from_cell[:, :, 2:] * self.shift
-        u, _, _, in_view = self._project(matrices[..., None, None], self.probes)
-        camera = (in_view * (_PROBES + 1 - u.abs())).sum(2).argmax(1, keepdim=True)
+        u, _, depth_m, in_view = self._project(matrices[..., None, None], self.probes)
+        centrality = (depth_m > _NEAREST_M) / (_PROBES + u.abs())  # sums to less than one probe
+        camera = (in_view + centrality).sum(2).argmax(1, keepdim=True)
         index = camera.flatten(2).expand(-1, 12, -1)
         chosen = matrices.flatten(2).transpose(1, 2).gather(2, index)
         return camera, *self._project(chosen.view(-1, 3, 4, len(self.x), len(self.y)), self.z)

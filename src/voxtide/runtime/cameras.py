@@ -197,8 +197,10 @@ def _from_returns(points_world: F64, pinhole: Camera, shape: Size) -> F64:
     places, depths_m = places[inside], points[inside, 2]
     blocks = places.astype(int) @ [1, shape[1]]
     result_m = np.full(shape[0] * shape[1], np.nan)
-    np.fmin.at(result_m, blocks, depths_m)
-    is_hidden = depths_m > _SAME_SURFACE * result_m[blocks]
+    is_hidden, is_low = np.zeros(len(blocks), np.bool_), places[:, 1] % 1 > 0.5
+    for half in ~is_low, is_low:  # the road below a return is nearer, but does not hide it
+        np.fmin.at(result_m, blocks[half], depths_m[half])
+        is_hidden[half] = depths_m[half] > _SAME_SURFACE * result_m[blocks[half]]
     order = np.argsort(np.square(places % 1 - 0.5).sum(1) + is_hidden, kind="stable")
     filled, first = np.unique(blocks[order], return_index=True)
     result_m[filled] = depths_m[order[first]]
