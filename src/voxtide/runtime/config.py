@@ -55,4 +55,4 @@ class ModelConfig:
     widths: tuple[int, ...] = (32, 48, 64, 128)
     memory: bool = True
     half_life_s: float = 2.0
-    max_age_s: float = 2.0
+    max_age_s: float = 3.0
