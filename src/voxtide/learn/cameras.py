@@ -70,12 +70,12 @@ class CameraEncoder(nn.Module):
         slope = rays[:, 2:] * self.voxel_size_m
         by_road = -(-slope / height_m).clamp(1 / _RANGE_M[1], 1 / _RANGE_M[0]).log()
         step = (rays[..., 1:2, :1] - rays[..., :1, :1]).square().sum(1, keepdim=True).sqrt()
-        zoom = STRIDE / _TYPICAL_FOCAL_PX / (step * self.voxel_size_m).clamp(1e-3, 1)
+        zoom = STRIDE / _TYPICAL_FOCAL_PX / (step * self.voxel_size_m).clamp(1e-3, 1.0)
         by_size = (zoom * _TYPICAL_M).log()
         length = (rays * self.voxel_size_m).square().sum(1, keepdim=True)
-        slope = slope.clamp(-1, 1)
+        slope = slope.clamp(-1.0, 1.0)
         hints = by_road - 3, by_road - by_size, 4 * slope, (20 * slope).tanh(), slope.abs()
-        more = zoom.log(), height_m.log(), length.clamp(1, 4).log()
+        more = zoom.log(), height_m.log(), length.clamp(1.0, 4.0).log()
         is_there = (step > 0).float()
         return torch.cat(torch.broadcast_tensors(*hints, *more), 1) * is_there, by_road, by_size
 

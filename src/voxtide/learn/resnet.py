@@ -1,6 +1,5 @@
 """A plain ResNet, into which timm's ImageNet weights load."""
 
-import os
 import re
 from pathlib import Path
 
@@ -84,9 +83,9 @@ class ResNet(nn.Module):
 
 def download(name: str) -> Path:
     """Return timm's ImageNet weights from the Hugging Face cache, fetched if they are not there."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     with needs_extra("learn", "Downloading a ResNet"):
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # Accelerate has imported it before we could ask
     source = f"timm/{name}.a1_in1k", "model.safetensors"
     cached = try_to_load_from_cache(*source)
     try:
