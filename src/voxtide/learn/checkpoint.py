@@ -11,15 +11,15 @@ from torch import Tensor, nn
 from voxtide.core.errors import VoxtideError
 from voxtide.learn.network import OccupancyNetwork
 from voxtide.runtime.config import ModelConfig
+from voxtide.runtime.engine import SHIPPED
 from voxtide.store.files import write_whole
 
 _KEY = "voxtide_config"
-_SHIPPED = Path(__file__).parents[1] / "runtime" / "shipped" / "lidar.safetensors"
 
 
 def model_path(name: str) -> Path:
     """Return the file that a user means: the shipped model, a run's model, or the path itself."""
-    path = _SHIPPED if name == "shipped" else Path(name)
+    path = SHIPPED.with_suffix(".safetensors") if name == "shipped" else Path(name)
     return path / "model.safetensors" if path.is_dir() else path
 
 

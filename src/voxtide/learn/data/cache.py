@@ -44,13 +44,21 @@ class Clip:
     timestamps_ns: I64
     counts: I64
     """(256,) how many voxels have each target."""
+    first: int = 0
+    """The number in the folder of its first frame."""
 
     def __len__(self) -> int:
         return len(self.timestamps_ns)
 
     def read(self, frame: int, names: Collection[str]) -> Example:
         """Return those of a frame's arrays that are named, and that it has."""
-        return read_npz(_frame_path(self.folder, frame), names)
+        return read_npz(_frame_path(self.folder, self.first + frame), names)
+
+    def part(self, start: int, stop: int) -> "Clip":
+        """Return some of the frames, with their share of the counts."""
+        poses, times_ns = self.world_from_grid[start:stop], self.timestamps_ns[start:stop]
+        counts = self.counts * len(poses) // len(self)
+        return Clip(self.folder, poses, times_ns, counts, self.first + start)
 
 
 def is_cached(folder: Path) -> bool:

@@ -24,7 +24,7 @@ class DataConfig:
     """Give the model the labels' classes, and do not map them to its own."""
     mask_camera: bool = False
     """Learn and score only where the labels say that cameras see."""
-    sweeps: bool = False
+    sweeps: bool = True
     """Feed the live map the log's unlabelled frames too, such as nuScenes' non-key sweeps."""
     clips: Positive = 64
     """How many to simulate."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader, Dataset, default_collate
 
 from voxtide.core.errors import VoxtideError
 from voxtide.core.poses import invert
@@ -16,6 +16,7 @@ from voxtide.learn.data.sampler import Pick
 from voxtide.runtime.config import ModelConfig
 
 Batch = dict[str, Tensor]
+_MISSING_CAMERA = {"images": 0, "image_from_cell": 0, "depth_m": torch.nan}
 
 
 class OccupancyDataset(Dataset[Batch]):
@@ -59,10 +60,25 @@ class OccupancyDataset(Dataset[Batch]):
         return Pick(clip, index - int(self._firsts[clip]))
 
 
+def collate(examples: list[Batch]) -> Batch:
+    """Stack examples. Those with fewer cameras than the others are filled with missing ones."""
+    for name, blank in _MISSING_CAMERA.items():
+        most = max(len(example.get(name, ())) for example in examples)
+        for example in examples:
+            if lacking := most - len(example.get(name, ())):
+                filler = example[name].new_full((lacking, *example[name].shape[1:]), blank)
+                example[name] = torch.cat([example[name], filler])
+    batch: Batch = default_collate(examples)
+    return batch
+
+
 def batches(
     dataset: OccupancyDataset, picks: Iterable[list[Pick]], loaders: int, device: torch.device
 ) -> Iterable[Batch]:
     """Yield batches on the device, whose copies there overlap its work."""
     pinned = device.type == "cuda"
-    for batch in DataLoader(dataset, batch_sampler=picks, num_workers=loaders, pin_memory=pinned):
+    loader = DataLoader(
+        dataset, batch_sampler=picks, num_workers=loaders, collate_fn=collate, pin_memory=pinned
+    )
+    for batch in loader:
         yield {name: tensor.to(device, non_blocking=pinned) for name, tensor in batch.items()}

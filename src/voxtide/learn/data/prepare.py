@@ -8,9 +8,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import as_completed
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from filelock import FileLock, Timeout
 from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
 
@@ -19,6 +21,7 @@ from voxtide.core.memory import machine_bytes
 from voxtide.learn.data.cache import Clip, Source, is_cached, open_clip, write_clip
 from voxtide.learn.data.config import DataConfig
 from voxtide.learn.data.examples import Example
+from voxtide.learn.data.scenes import HELD_OUT
 from voxtide.learn.data.sources import sources_of
 from voxtide.runtime.config import ModelConfig
 
@@ -26,6 +29,8 @@ _ONE_THREAD = dict.fromkeys(("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_N
 _WORKER_BYTES = 1.5e9
 _IDLE_S = 30  # after which a worker ends, as it must if its parent was killed
 _NEWS_EVERY_S = 10
+_START_S = 1  # in less, no worker could even start
+_LONGEST = 100  # frames
 
 
 class Prepared(NamedTuple):
@@ -44,14 +49,34 @@ def prepare(
     cache, (model, train, val) = Path(data.cache), sources_of(model, data)
     cache.mkdir(parents=True, exist_ok=True)
     deadline_s = time.time() + (60 * data.prepare_minutes or math.inf)
-    needed = [(source, math.inf) for source in (train[0], val[0])]  # however short the time
+    needed = [(source, math.inf) for source in (train[0], *val[:1])]  # however short the time
     jobs = [*needed, *((source, deadline_s) for source in (*val[1:], *train[1:]))]
-    missing = [job for job in jobs if not is_cached(cache / job[0].name)]
-    if missing:
+    soon_s = time.time() + _START_S
+    if missing := [job for job in jobs if job[1] > soon_s and not is_cached(cache / job[0].name)]:
         fitting = min(cpu_count(), int(machine_bytes() / _WORKER_BYTES))
         _make_all(cache, missing, min(data.workers or max(1, fitting), len(missing)), tell)
     folders = ([cache / source.name for source in part] for part in (train, val))
-    return Prepared(model, *([open_clip(f) for f in part if is_cached(f)] for part in folders))
+    clips, val_clips = ([open_clip(f) for f in part if is_cached(f)] for part in folders)
+    if not val_clips:
+        clips, val_clips = _end_held_out(clips[0])
+    return Prepared(model, _pieces(clips), _pieces(val_clips))
+
+
+def _end_held_out(clip: Clip) -> tuple[list[Clip], list[Clip]]:
+    if len(clip) < 2:
+        raise VoxtideError("The labels have one frame. Give more, so that some can be held out.")
+    cut = len(clip) - math.ceil(len(clip) / HELD_OUT)
+    return [clip.part(0, cut)], [clip.part(cut, len(clip))]
+
+
+def _pieces(clips: Sequence[Clip]) -> list[Clip]:
+    """Cut long logs, so that streams move on and their augmentation changes."""
+    cuts = (np.linspace(0, len(c), math.ceil(len(c) / _LONGEST) + 1, dtype=int) for c in clips)
+    return [
+        clip.part(*ends)
+        for clip, edges in zip(clips, cuts, strict=True)
+        for ends in pairwise(edges.tolist())
+    ]
 
 
 def _make_all(

@@ -6,10 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from voxtide.core.errors import VoxtideError
 from voxtide.learn.data import simulated
 from voxtide.learn.data.cache import Source, keyed
 from voxtide.learn.data.config import DataConfig
-from voxtide.learn.data.examples import Example
+from voxtide.learn.data.examples import Example, class_table
+from voxtide.learn.data.labelled import LabelledSource, window_of
+from voxtide.learn.data.scenes import split_scenes
 from voxtide.runtime.config import ModelConfig
 from voxtide.sim.world.names import DEBRIS
 
@@ -19,6 +22,7 @@ class Sources(NamedTuple):
     """With the labels' classes, if those were asked for."""
     train: Sequence[Source]
     val: Sequence[Source]
+    """Empty for a lone scene."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,12 @@ class SimulatedSource:
 
 def sources_of(model: ModelConfig, data: DataConfig) -> Sources:
     """Return the clips to train and to validate on."""
+    if data.labels:
+        return _labelled(model, data)
+    if data.val_labels or data.log or data.own_classes or data.mask_camera:
+        raise VoxtideError(
+            "These settings are for labels, but none were given: voxtide train LABELS --out DIR."
+        )
     debris = tuple(kind for kind in DEBRIS if kind not in data.held_out_debris)
     shape = example_config(model, data)
     seeds = range(min(data.clips, simulated.TEST_SEEDS))
@@ -50,6 +60,18 @@ def sources_of(model: ModelConfig, data: DataConfig) -> Sources:
         [SimulatedSource(shape, seed, data.frames, debris) for seed in seeds],
         [SimulatedSource(shape, seed, data.frames, DEBRIS) for seed in val_seeds],
     )
+
+
+def _labelled(model: ModelConfig, data: DataConfig) -> Sources:
+    train, val = split_scenes(data)
+    if data.own_classes:
+        names = dict.fromkeys(name for scene in (*train, *val) for name in scene.class_names)
+        model = replace(model, class_names=tuple(names))
+    for scene in (*train, *val):  # refuse at once, and not after hours of other scenes
+        window_of(scene, model)
+        class_table(scene.class_names, model.class_names)
+    choices = example_config(model, data), data.mask_camera, data.sweeps
+    return Sources(model, *([LabelledSource(s, *choices) for s in part] for part in (train, val)))
 
 
 def example_config(model: ModelConfig, data: DataConfig) -> ModelConfig:

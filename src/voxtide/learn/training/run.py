@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
+from accelerate.utils import broadcast_object_list
 from torch import nn
 
 from voxtide.core.errors import VoxtideError
 from voxtide.learn.checkpoint import model_path, read_model
 from voxtide.learn.data.cache import Clip
 from voxtide.learn.data.dataset import OccupancyDataset
-from voxtide.learn.data.prepare import prepare
+from voxtide.learn.data.prepare import Prepared, prepare
 from voxtide.learn.network import OccupancyNetwork
 from voxtide.learn.training import folder
 from voxtide.learn.training.config import TrainConfig
@@ -53,22 +54,17 @@ def train(
     tell = tell if accelerator.is_main_process else lambda line: None
     settings = folder.settings_of(config, accelerator.num_processes)
     earlier = None if overwrite else folder.earlier_run(out, settings)
-    data = replace(config.data, cache=config.data.cache or str(out / "cache"))
-    if accelerator.is_main_process:
-        prepare(config.model, data, tell)
-    accelerator.wait_for_everyone()
-    if data.prepare_minutes:  # the time is spent: take what there is
-        data = replace(data, prepare_minutes=1e-9)
-    model, clips, val_clips = prepare(config.model, data)
-    record, tensors = earlier or (folder.Record([c.folder.name for c in clips], settings), None)
-    clips, config = _those_of(record, clips, out), replace(config, model=model)
+    model, clips, val_clips = _prepared(config, out, earlier is not None, accelerator, tell)
+    names = list(dict.fromkeys(clip.folder.name for clip in clips))
+    record, tensors = earlier or (folder.Record(names, settings), None)
+    asked, clips, config = config, _those_of(record, clips, out), replace(config, model=model)
     if network is None:
         torch.manual_seed(config.seed)
         network = OccupancyNetwork(model, trunk)
     if tensors is None:
         _initialise(network, config, tell)
         if accelerator.is_main_process:
-            folder.begin(out, config)
+            folder.begin(out, asked)
     datasets = OccupancyDataset(clips, model), OccupancyDataset(val_clips, model)
     loop = Loop(network, datasets, config, record, out, accelerator, tell)
     if tensors is not None:
@@ -94,14 +90,31 @@ def _accelerator() -> Accelerator:
     return Accelerator(cpu=not has_gpu, mixed_precision="no", kwargs_handlers=handlers)
 
 
+def _prepared(
+    config: TrainConfig,
+    out: Path,
+    resumes: bool,
+    accelerator: Accelerator,
+    tell: Callable[[str], None],
+) -> Prepared:
+    """One process makes the clips, and tells the others which there are."""
+    data = replace(config.data, cache=config.data.cache or str(out / "cache"))
+    if resumes and data.prepare_minutes:  # that time was spent, and the run has its clips
+        data = replace(data, prepare_minutes=1e-9)
+    accelerator.wait_for_everyone()
+    found = [prepare(config.model, data, tell) if accelerator.is_main_process else None]
+    prepared: Prepared = broadcast_object_list(found)[0]
+    return prepared
+
+
 def _those_of(record: folder.Record, clips: list[Clip], out: Path) -> list[Clip]:
-    by_name = {clip.folder.name: clip for clip in clips}
-    if missing := [name for name in record.clips if name not in by_name]:
+    wanted = set(record.clips)
+    if missing := wanted - {clip.folder.name for clip in clips}:
         raise VoxtideError(
-            f"The run in {out} trained on the clip {missing[0]}, which its data no longer give. "
+            f"The run in {out} trained on the clip {min(missing)}, which its data no longer give. "
             "Give its cache, or --overwrite to start anew."
         )
-    return [by_name[name] for name in record.clips]
+    return [clip for clip in clips if clip.folder.name in wanted]
 
 
 def _initialise(network: Any, config: TrainConfig, tell: Callable[[str], None]) -> None:
