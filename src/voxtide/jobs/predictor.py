@@ -14,6 +14,7 @@ from voxtide.runtime.description import model_grid
 from voxtide.runtime.engine import to_occupancy
 from voxtide.runtime.inputs import Feeder
 
+_SEARCHED_FRAMES = 100
 _ON_ROAD_M = 0.15  # an ego frame this near the road is meant to be on it
 
 
@@ -65,7 +66,8 @@ class Predictor:
             road_z_m = 0.0 if abs(road_z_m) < _ON_ROAD_M else round(road_z_m, 2)
             grid = model_grid(self.config, road_z_m)
             self._feeder, self._seeks_road = Feeder(self.config, grid, self._threads), False
-        return to_occupancy(self._engine(self._feeder(frame)), self.grid, frame)
+        layers = self._engine(self._feeder(frame))
+        return to_occupancy(layers, self.grid, frame, self._feeder.is_blind)
 
     def reset(self) -> None:
         """Forget every frame so far, as before another scene. The grid stays."""
@@ -73,5 +75,13 @@ class Predictor:
 
 
 def log_grid(log: Log, config: ModelConfig) -> GridSpec:
-    """Return the grid that `map` would choose for `log`, at the model's sizes."""
+    """Return the grid that `map` would choose for `log`, at the model's sizes.
+
+    Raise if a model that takes pictures would get none.
+    """
+    if config.cameras and not any(frame.cameras for frame in log[:_SEARCHED_FRAMES]):
+        raise VoxtideError(
+            f"The model takes pictures, but {log.name} has no calibrated camera. Give a log with "
+            "cameras, or use a LiDAR model such as the shipped one."
+        )
     return default_grid(log, config.voxel_size_m, config.half_width_m, config.height_m)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from voxtide.core.arrays import Array
+from voxtide.core.errors import VoxtideError
 from voxtide.learn.network import OccupancyNetwork
 from voxtide.learn.streaming import Step
 from voxtide.runtime.description import CONFIG_KEY, encode_config
@@ -63,11 +64,17 @@ def _strip(graph: onnx.GraphProto) -> None:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Hide the exporter's remarks on its own workings."""
+    """Hide the exporter's remarks on its own workings, and put its failure plainly."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise VoxtideError(
+            f"PyTorch cannot export the network ({cause}). A trunk of your own must use only "
+            "operators that ONNX has, and must not branch on its values."
+        ) from error
     finally:
         logging.disable(before)

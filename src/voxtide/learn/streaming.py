@@ -3,12 +3,14 @@
 import hashlib
 from collections.abc import Mapping
 from copy import deepcopy
+from operator import attrgetter
 
 import torch
 from torch import Tensor, nn
 
 from voxtide.core.arrays import Array
 from voxtide.core.errors import VoxtideError
+from voxtide.learn.fast import FastNetwork
 from voxtide.learn.network import OccupancyNetwork
 from voxtide.runtime.description import encode_config
 from voxtide.runtime.engine import LAYERS
@@ -45,6 +47,9 @@ class TorchEngine:
                 "machine that has it."
             ) from error
         self._memory = self.network.initial_state()
+        self._fast = (
+            FastNetwork(self.network, self._memory.device) if self._memory.is_cuda else None
+        )
 
     def digest(self) -> str:
         digest = hashlib.sha256(encode_config(self.config).encode())
@@ -54,8 +59,11 @@ class TorchEngine:
 
     def __call__(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         device = self._memory.device
-        with torch.inference_mode():
-            batch = {name: torch.tensor(a, device=device)[None] for name, a in inputs.items()}
-            *layers, self._memory = self._step(batch, self._memory)
-            arrays = [layer[0].contiguous().cpu().numpy() for layer in layers]
+        batch = {name: torch.tensor(a, device=device)[None] for name, a in inputs.items()}
+        if self._fast:
+            layers = list(attrgetter(*LAYERS)(self._fast(batch)))
+        else:
+            with torch.inference_mode():
+                *layers, self._memory = self._step(batch, self._memory)
+        arrays = [layer[0].contiguous().cpu().numpy() for layer in layers]
         return dict(zip(LAYERS, arrays, strict=True))

@@ -30,9 +30,11 @@ class Engine(Protocol):
         """Take what a `Feeder` made, and return the `LAYERS`."""
 
 
-def to_occupancy(layers: Mapping[str, Array], grid: GridSpec, frame: Frame) -> Occupancy:
-    """Return a step's outputs with nothing claimed where the state does not bear it out."""
-    state = layers["state"]
+def to_occupancy(
+    layers: Mapping[str, Array], grid: GridSpec, frame: Frame, is_blind: bool
+) -> Occupancy:
+    """Return a step's outputs. What a network makes of no data at all is not believed."""
+    state = np.zeros_like(layers["state"]) if is_blind else layers["state"]
     occupied = state == State.OCCUPIED.value
     cells = np.flatnonzero(occupied)
     top_m = np.full(grid.shape, np.nan, np.float32)

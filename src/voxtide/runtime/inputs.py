@@ -1,5 +1,6 @@
 """What a network is given for each frame of a stream."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -35,6 +36,13 @@ class Feeder:
         """Take the next frame as a stream's first."""
         self._map = MapVoxels(self.grid, self._threads_each)
         self._last: tuple[int, F64] | None = None
+        self._sensed_ns: float = -math.inf
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether the model's sensors have given nothing for as long as it can remember."""
+        memory_s = self.config.max_age_s if self.config.memory or self.config.live_map else 0
+        return self._last is None or self._last[0] - self._sensed_ns > memory_s * 1e9
 
     def __call__(self, frame: Frame) -> dict[str, Array]:
         """Take the next frame, and return its inputs."""
@@ -48,6 +56,9 @@ class Feeder:
             from voxtide.runtime.cameras import camera_inputs
 
             inputs |= camera_inputs(frame, self.grid, self.config.image_size)
+        has_pictures = self.config.cameras and frame.cameras
+        if has_pictures or (self._names and inputs[self._names[0]].any()):
+            self._sensed_ns = int(frame.timestamp_ns)
         return inputs
 
     def _motion(self, frame: Frame) -> dict[str, Array]:

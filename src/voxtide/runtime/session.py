@@ -73,6 +73,7 @@ def _open(content: bytes, path: Path, threads: int) -> Any:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, _FATAL_ONLY
+    options.enable_mem_pattern = False  # it makes the second frame, and the rest a little, slower
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
         return onnxruntime.InferenceSession(

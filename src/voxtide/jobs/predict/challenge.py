@@ -41,7 +41,7 @@ def claim(root: Path, config: ModelConfig, digest: str, overwrite: bool) -> None
 
 
 def write_key_frames(
-    frames: Iterable[tuple[Frame, dict[str, Array]]],
+    frames: Iterable[tuple[Frame, dict[str, Array], bool]],
     config: ModelConfig,
     root: Path,
     scene: str,
@@ -53,7 +53,7 @@ def write_key_frames(
         tell(f"note: In this format, {', '.join(f'{a} is {b}' for a, b in changes.items())}.")
     writer, grid = TreeWriter(root, FORMATS["occ3d-prediction"], overwrite), model_grid(config)
     files: dict[str, list[Path]] = {}
-    for index, (frame, layers) in enumerate(frames):
+    for index, (frame, layers, _) in enumerate(frames):
         if not frame.is_key:
             continue
         if (name := frame.token or f"{index:06d}") in files:

@@ -17,9 +17,9 @@ from voxtide.jobs.many.names import plain_name
 from voxtide.jobs.many.spread import LOCAL, Spread
 from voxtide.jobs.many.task import Batch, Done, Job, Task
 from voxtide.jobs.map import store_frames
-from voxtide.jobs.models import Model, model_file, open_engine
+from voxtide.jobs.models import Model, is_path, model_file, open_engine
 from voxtide.jobs.options import to_record
-from voxtide.jobs.predict.stream import predicted, require_sensors
+from voxtide.jobs.predict.stream import predicted
 from voxtide.jobs.predictor import log_grid
 from voxtide.jobs.progress import Progress, no_progress, reported, tell_nobody
 from voxtide.kernels.threads import thread_count
@@ -118,7 +118,7 @@ def predict_logs(
     """
     from voxtide.jobs.many.batch import run_many
 
-    model = model_file(model) if isinstance(model, str | PathLike) else model
+    model = model_file(model) if is_path(model) else model
     out, recipe = Path(out), _Recipe(model, format, device, check, overwrite)
     engine = recipe.engine(1)
     found = logs if isinstance(logs, Found) else find_many(logs, read, out)
@@ -157,7 +157,6 @@ class _Run:
     def store(self, out: Path, scene: str) -> PredictSummary:
         log, config = self.log, self.engine.config
         admit(log, self.recipe.check, self.tell)
-        require_sensors(log, config)
         grid = log_grid(log, config)
         grid.require_memory(copies=_FRAMES_IN_FLIGHT)
         self.recipe.claim(out, self.engine)
@@ -186,7 +185,7 @@ class _Run:
         )
         with write_output(out, meta, overwrite=self.recipe.overwrite) as writer:
             frames = predicted(log, grid, self.engine, self.threads)
-            occupancies = (to_occupancy(layers, grid, frame) for frame, layers in frames)
+            occupancies = (to_occupancy(layers, grid, f, blind) for f, layers, blind in frames)
             store_frames(occupancies, writer, self.progress)
             if POSES in meta.files:
                 writer.attach(POSES, poses_text(log).encode())
