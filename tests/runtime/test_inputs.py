@@ -7,7 +7,7 @@ from voxtide.runtime.config import ModelConfig
 from voxtide.runtime.description import model_grid
 from voxtide.runtime.inputs import Feeder
 
-CONFIG = ModelConfig(half_width_m=8.0, height_m=3.2, live_map=True)
+CONFIG = ModelConfig(half_width_m=8.0, height_m=3.2, live_map=True, max_age_s=2.0)
 GRID, START_NS, UTM_M = model_grid(CONFIG), 1_700_000_000 * 10**9, np.array([5e5, 1.2e7, 0])
 WALL = np.array([(5.0, y, z) for y in np.arange(-2, 2, 0.05) for z in np.arange(-0.5, 0.5, 0.05)])
 

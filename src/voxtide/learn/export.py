@@ -34,18 +34,23 @@ def to_onnx(network: OccupancyNetwork, example: Mapping[str, Array]) -> bytes:
     inputs = {name: torch.tensor(array)[None] for name, array in example.items()}
     cameras = torch.export.Dim.DYNAMIC
     axes = {name: {1: cameras} if name in _PER_CAMERA else None for name in inputs}
+    memory = {MEMORY: network.initial_state()} if remembers else {}
+    shapes = {"inputs": axes} | dict.fromkeys(memory)
     with _quiet(), torch.no_grad():
         program = torch.onnx.export(
             (Step if remembers else _Forgetful)(network).eval(),
-            (inputs, *[network.initial_state()] * remembers),
-            input_names=[*inputs, *[MEMORY] * remembers],
+            kwargs={"inputs": inputs} | memory,
+            input_names=[*inputs, *memory],
             output_names=[*LAYERS, *[NEXT_MEMORY] * remembers],
-            dynamic_shapes=(axes, *[None] * remembers) if network.config.cameras else None,
+            dynamic_shapes=shapes if network.config.cameras else None,
             opset_version=_OPSET,
             dynamo=True,
             verbose=False,
         )
     assert program is not None
+    inner = (v for node in program.model.graph for v in node.outputs if not v.is_graph_output())
+    for index, value in enumerate(inner):
+        value.name = f"v{index}"  # the exporter lets its own names, such as argmax, clash with ours
     model = program.model_proto
     _strip(model.graph)
     onnx.helper.set_model_props(model, {CONFIG_KEY: encode_config(network.config)})

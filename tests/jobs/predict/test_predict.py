@@ -89,7 +89,7 @@ def test_challenge_files_hold_the_plain_argmax_in_occ3d_ids(models, drive, tmp_p
     assert [path.name for path in tmp_path.glob("[!.]*")] == ["f00d.npz"]
     ids = np.load(tmp_path / "f00d.npz")["arr_0"]
     assert (ids.dtype, ids.shape) == (np.uint8, (200, 200, 16))
-    assert (ids == [11] * 3 + [4] + [17] * 12).all()
+    assert (ids == [12] * 3 + [4] + [17] * 12).all()  # other_flat, car, free
     bias[0, 0] = 1
     with pytest.raises(vt.VoxtideError, match="another model"):
         vt.predict_log(drive, tmp_path, network, **options)
