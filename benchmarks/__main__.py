@@ -38,6 +38,7 @@ NAMES = (
     "boxes",
     "live",
     "closed_loop",
+    "network_speed",
     "shipped",
 )
 
