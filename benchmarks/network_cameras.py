@@ -6,7 +6,8 @@
 Every model is scored on the same voxels, never those inside a solid: first on those that a camera
 sees, as in Occ3D, and then on all. A vehicle or a pedestrian within 20 m is found if one of its own
 voxels is occupied at least 0.4 m above the true ground, and named if with the right class too.
-They count even when hidden, except in the columns "in view".
+They count even when hidden, except in the columns "in view". A model that fills the grid finds
+them all, so read these beside its precision.
 """
 
 from dataclasses import replace
@@ -35,6 +36,7 @@ def _row(name, verdict):
     for view in VIEWS:
         row[f"IoU, {view}"] = figure(verdict.score(view, "iou"))
         row[f"mIoU, {view}"] = figure(verdict.score(view, "miou"))
+    row["Precision, in view"] = figure(verdict.score("in view", "precision"))
     for kind in ("vehicles", "pedestrians"):
         row[f"{kind.capitalize()} found"] = verdict.found(kind)
         row[f"{kind.capitalize()} named"] = verdict.found(kind, named=True)

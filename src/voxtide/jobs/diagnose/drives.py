@@ -12,9 +12,10 @@ from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Frame
 from voxtide.core.grid import GridSpec
 from voxtide.core.log import Log
-from voxtide.core.occupancy import Occupancy
+from voxtide.core.occupancy import Occupancy, State
 from voxtide.jobs.score.track import Place, Track
 from voxtide.learn.data.simulated import TEST_SEEDS
+from voxtide.readers.returns import points_ego
 from voxtide.runtime.config import ModelConfig
 from voxtide.runtime.description import model_grid
 from voxtide.sim.log import simulate
@@ -25,6 +26,7 @@ STRETCH = 20
 """Frames in a row, at most."""
 _SCENES = ("standing-ego", "street")
 _SAME_M = 1e-3
+_MOST_STRAYS = 0.15  # of the voxels with a return, which a log's own labels nearly all hold
 
 
 @dataclass(frozen=True)
@@ -112,8 +114,12 @@ def road_z_of(grid: GridSpec) -> float:
 
 
 def _require_own(frame: Frame, truth: Occupancy, name: str, folder: Path) -> None:
-    if frame.timestamp_ns != truth.timestamp_ns:
+    """Poses may differ, as when other odometry is tried. Many logs start at time 0."""
+    cells, _ = truth.grid.locate(points_ego(frame))
+    states = truth.state[tuple(np.unique(cells, axis=0).T)]
+    strays = np.count_nonzero(states != State.OCCUPIED.value)
+    if frame.timestamp_ns != truth.timestamp_ns or strays > _MOST_STRAYS * len(states):
         raise VoxtideError(
-            f"The labels in {folder} have other times than {name}, so they are not its own. "
+            f"The labels in {folder} miss the times or returns of {name}, so they are not its own. "
             "Leave out --labels, or give those that `voxtide label` made of it."
         )

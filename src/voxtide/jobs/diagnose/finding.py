@@ -19,7 +19,7 @@ def finding(rows: Sequence[Row], has_memory: bool) -> str:
             by_error = gains.setdefault(row["motion"], {})
             by_error[row["pose_error_m"]] = row["iou"] - plain[row["motion"]]
     if not gains:
-        return "Nothing is occupied in the labels or in the predictions. Run `voxtide check` on the log."
+        return "Nothing is occupied, in labels or predictions. Run `voxtide check` on the log."
     as_given = {motion: by_error[0.0] for motion, by_error in gains.items()}
     return " ".join(filter(None, (_memory(as_given), _poses(gains))))
 

@@ -38,7 +38,7 @@ class SharedClasses:
     def __init__(self, model: Sequence[str], truth: Sequence[str]) -> None:
         self.names: tuple[str, ...] = ()
         self._tables: tuple[U8, U8] | None = None
-        # Truth that says only "static" cannot tell a wall from a tree, so there it sets the classes.
+        # Truth that says only "static" cannot tell a wall from a tree, so it sets the classes.
         coarse = len(truth) < len(model) or "static" in truth
         for names in (truth, model) if coarse else (model, truth):
             if model and truth and not self.names:
