@@ -58,7 +58,7 @@ class CameraEncoder(nn.Module):
         log_depth = by_size + torch.sigmoid(on_road) * (by_road - by_size) + change / 2
         spread = _SPREADS[0] + _SPREADS[1] * torch.sigmoid(doubt - 1)
         rig = -1, images.shape[1]
-        depth = torch.cat([log_depth, spread], 1).unflatten(0, rig)
+        depth = torch.unflatten(torch.cat([log_depth, spread], 1), 0, rig)
         voxels = self.lifter(pixels[:, :_FEATURES].unflatten(0, rig), depth, image_from_cell)
         return self.mix(voxels.flatten(1, 2)), depth
 
@@ -77,7 +77,8 @@ class CameraEncoder(nn.Module):
         hints = by_road - 3, by_road - by_size, 4 * slope, (20 * slope).tanh(), slope.abs()
         more = zoom.log(), height_m.log(), length.clamp(1.0, 4.0).log()
         is_there = (step > 0).float()
-        return torch.cat(torch.broadcast_tensors(*hints, *more), 1) * is_there, by_road, by_size
+        maps = [hint.expand_as(slope) for hint in (*hints, *more)]
+        return torch.cat(maps, 1) * is_there, by_road, by_size
 
 
 def depth_loss(depth: Tensor, depth_m: Tensor) -> Tensor:

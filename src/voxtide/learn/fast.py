@@ -19,14 +19,17 @@ def fold_batch_norms(network: nn.Module) -> None:
     """Merge into each convolution the batch norm that follows it in a `Sequential`, in place."""
     for chain in [module for module in network.modules() if type(module) is nn.Sequential]:
         for index, (first, second) in enumerate(pairwise(list(chain))):
-            is_pair = type(first) is nn.Conv2d and type(second) is nn.BatchNorm2d
-            if is_pair and second.track_running_stats:
+            if (
+                type(first) is nn.Conv2d
+                and type(second) is nn.BatchNorm2d
+                and second.track_running_stats
+            ):
                 chain[index], chain[index + 1] = fuse_conv_bn_eval(first, second), nn.Identity()
 
 
 def as_graph(function: Callable[[], T]) -> Callable[[], T]:
     """Return `function` as a CUDA graph. Each call overwrites the last one's result."""
-    stream = torch.cuda.Stream()
+    stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):
         for _ in range(_WARM_UPS):  # kernels are chosen and compiled outside the recording

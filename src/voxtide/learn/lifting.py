@@ -73,7 +73,7 @@ class Lifter(nn.Module):
         atlas = torch.cat([depth, features.float()], 2).transpose(1, 2).flatten(2, 3)
         places = torch.stack([u, v], -1).flatten(1, 2)
         found = functional.grid_sample(atlas, places, align_corners=False)
-        found = found.unflatten(2, (len(self.z), len(self.x)))
+        found = torch.unflatten(found, 2, (len(self.z), len(self.x)))
         log_depth, spread, seen = found.split([1, 1, features.shape[2]], 1)
         depth_m, visible = depth_m[:, None], in_view[:, None].float()
         behind = (log_depth - depth_m.log()) / (spread + self.half_voxel_m / depth_m)

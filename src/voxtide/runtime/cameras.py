@@ -148,7 +148,7 @@ def _resampled(picture: Image.Image, camera: Camera, pinhole: Camera, size: Size
             np.array([0, width]) - 0.5, np.array([0, height]) - 0.5, camera, pinhole
         )
         corners = np.clip((corners + 0.5) * extent[2] / full_width, 0, picture.size).round(6)
-        box = tuple(corners[[0, 1], [0, 1]].ravel().tolist())
+        box = (*corners[0, 0].tolist(), *corners[1, 1].tolist())
         return np.asarray(picture.resize((width, height), _SMOOTH, box))
     step = max(width // _PATCHES, 1)
     xs, ys = (np.append(np.arange(0, pixels, step), pixels) for pixels in (width, height))
@@ -169,7 +169,7 @@ def _from_image(dense_m: Array, camera: Camera, pinhole: Camera, shape: Size) ->
     rows, columns = ((np.arange(blocks) + 0.5) * STRIDE - 0.5 for blocks in shape)
     pixels = _in_source(columns, rows, camera, pinhole)
     last = np.subtract(dense_m.shape[::-1], 1)
-    inside = ((pixels >= 0) & (pixels <= last)).all(-1)
+    inside = np.asarray(((pixels >= 0) & (pixels <= last)).all(-1))
     pixels = np.where(inside[..., None], pixels, 0)
     sides = np.floor(pixels).astype(int), np.ceil(pixels).astype(int)
     four_m = np.array([dense_m[y[..., 1], x[..., 0]] for y, x in product(sides, sides)])
