@@ -74,7 +74,7 @@ class Lifter(nn.Module):
         places = torch.stack([u, v], -1).flatten(1, 2)
         found = functional.grid_sample(atlas, places, align_corners=False)
         found = torch.unflatten(found, 2, (len(self.z), len(self.x)))
-        log_depth, spread, seen = found.split([1, 1, features.shape[2]], 1)
+        log_depth, spread, seen = torch.split(found, [1, 1, features.shape[2]], 1)
         depth_m, visible = depth_m[:, None], in_view[:, None].float()
         behind = (log_depth - depth_m.log()) / (spread + self.half_voxel_m / depth_m)
         in_front = torch.sigmoid(behind) * visible
