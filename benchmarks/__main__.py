@@ -17,6 +17,7 @@ NAMES = (
     "many",
     "memory",
     "label_command",
+    "predict_command",
     "poses",
     "exports",
     "devkits",

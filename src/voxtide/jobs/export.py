@@ -37,11 +37,10 @@ def export_model(
     if isinstance(model, str | PathLike) and (model := model_file(model)).suffix.lower() == ONNX:
         raise VoxtideError(f"{model} is already ONNX. Give a {WEIGHTS} file or a training folder.")
     with needs_extra("learn", "Exporting a model"):
-        from voxtide.learn.checkpoint import load_model
         from voxtide.learn.export import to_onnx
         from voxtide.learn.streaming import TorchEngine
 
-    original = TorchEngine(load_model(model) if isinstance(model, PathLike) else model, "cpu")
+    original = TorchEngine(model, "cpu")
     stream = list(made_up_stream(original.config, _CHECKED_FRAMES))
     content = to_onnx(original.network, stream[0])
     exported = OnnxEngine(out, content=content)

@@ -48,6 +48,5 @@ def open_engine(model: Model, device: str | None = None, threads: int | None = N
                 raise VoxtideError(f"{model} runs on the CPU. For {device}, give its {WEIGHTS}.")
             return OnnxEngine(model, threads)
     with needs_extra("learn", "A model that is not an ONNX file"):
-        from voxtide.learn.checkpoint import load_model
         from voxtide.learn.streaming import TorchEngine
-    return TorchEngine(load_model(model) if isinstance(model, PathLike) else model, device)
+    return TorchEngine(model, device)

@@ -4,15 +4,17 @@ import hashlib
 from collections.abc import Mapping
 from copy import deepcopy
 from operator import attrgetter
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
 from voxtide.core.arrays import Array
 from voxtide.core.errors import VoxtideError
+from voxtide.learn.checkpoint import load_model, load_tensors
 from voxtide.learn.fast import FastNetwork
 from voxtide.learn.network import OccupancyNetwork
-from voxtide.runtime.description import encode_config
+from voxtide.runtime.description import CONFIG_KEY, decode_config, encode_config
 from voxtide.runtime.engine import LAYERS
 
 
@@ -30,9 +32,12 @@ class Step(nn.Module):
 
 
 class TorchEngine:
-    """Runs a copy of `network`, whose own mode and device stay as they are."""
+    """Runs a safetensors file, or a copy of a network, which keeps its own mode and device."""
 
     def __init__(self, network: object, device: str | None = None) -> None:
+        if isinstance(network, Path):  # nothing is built from a config that has not been checked
+            decode_config(load_tensors(network)[1].get(CONFIG_KEY), network)
+            network = load_model(network)
         if not isinstance(network, OccupancyNetwork):
             raise VoxtideError(
                 f"The model is a {type(network).__name__}. Give a path or an OccupancyNetwork."

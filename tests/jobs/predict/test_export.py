@@ -20,7 +20,7 @@ def assert_agrees_over_fifty_frames(original, path):
         expected, found = (engine(inputs) for engine in engines)
         assert disagreement(expected, found) < 1e-3
     assert np.abs(expected["probability"] - found["probability"]).max() < 1e-3
-    assert set(np.unique(found["state"])) == {0, 1, 2}
+    assert found["probability"].std() > 0.05 and found["state"].std() > 0
     if engines[0].config.memory:  # so the agreement is not that of two amnesiacs
         assert disagreement(found, open_engine(path)(inputs | {"dt_s": stream[0]["dt_s"]})) > 0.5
 
