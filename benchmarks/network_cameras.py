@@ -12,12 +12,9 @@ them all, so read these beside its precision.
 
 from dataclasses import replace
 
-from safetensors import safe_open
-
-from benchmarks.network.estimators import Classical, Network, Peer
+from benchmarks.network.estimators import Classical, Network
 from benchmarks.network.judging import as_given, averages, judged, main
 from benchmarks.table import figure, guarded
-from voxtide.jobs.models import WEIGHTS, model_file
 from voxtide.metrics import VoxelIoU
 
 FULL = {"filmed": 48, "training": 96, "level": 96}
@@ -48,19 +45,11 @@ def estimator_rows(estimator, clips):
     yield _row(estimator.name, *judged([estimator], clips, "filmed", VIEWS, VoxelIoU))
 
 
-def _is_peer(model):
-    path = model_file(model)
-    if path.suffix != WEIGHTS:
-        return False
-    with safe_open(path, "np") as file:
-        return "laterals.0.weight" in set(file.keys())
-
-
 def rows(models, clips_for, small):
     configs = []
 
     def model_rows(model):
-        network = (Peer if _is_peer(model) else Network)(model)
+        network = Network(model)
         config = network.config
         if configs and not config.cameras:  # any pictures will do
             config = replace(config, image_size=configs[0].image_size)

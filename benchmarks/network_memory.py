@@ -94,9 +94,9 @@ def rows(models, clips_for, small):
     yield from guarded("average scene", average_rows(*networks[0]))
     first, clips = networks[0]
     if first.config.memory:
-        yield from guarded("phantom", phantom_rows(first.name, clips))
+        yield from guarded("phantom", phantom_rows(first, clips))
         frames = SMALL_LONG_FRAMES if small else LONG_FRAMES
-        yield from guarded("activations", bound_rows(first.name, clips, frames))
+        yield from guarded("activations", bound_rows(first, clips, frames))
 
 
 if __name__ == "__main__":

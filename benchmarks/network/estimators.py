@@ -1,13 +1,10 @@
 """What is judged. Each has a `name`, `class_names`, and `run(clip)`, which yields occupancies."""
 
-import threading
-from pathlib import Path
-
 import numpy as np
 
 import voxtide as vt
 from voxtide.core.classes import OCC3D_CLASSES
-from voxtide.jobs.models import ONNX, model_file, open_engine
+from voxtide.jobs.models import model_file
 from voxtide.learn.data.examples import class_table
 from voxtide.runtime.description import input_types
 from voxtide.runtime.engine import LAYERS, to_occupancy
@@ -16,59 +13,43 @@ from voxtide.runtime.voxels import LOWEST, TOP_STEPS
 _NO_FRAME = vt.Frame(0, np.eye(4), ())
 
 
-def device():
-    import torch
-
-    torch.set_num_threads(1)  # clips run side by side
-    return "cuda" if torch.cuda.is_available() else "cpu"
-
-
 class Network:
-    """A model's file, with what `Predictor` would give. Each thread has its own memory."""
+    """The weights of a voxtide network or of `TrainableFlashOcc`, in float32, on CUDA if possible.
+
+    It runs eagerly: clips run on several threads, which would break the capture of a CUDA graph.
+    """
 
     def __init__(self, path):
-        self.name, self._local = str(path), threading.local()
-        self._device = None if Path(path).suffix == ONNX else device()
-        self.config = self._engine().config
-        self.class_names = self.config.class_names
-
-    def _engine(self):
-        if not hasattr(self._local, "engine"):
-            self._local.engine = self._open()
-        return self._local.engine
-
-    def _open(self):
-        return open_engine(self.name, self._device, threads=1)
-
-    def run(self, clip):
-        engine, names = self._engine(), input_types(self.config, 1)
-        for index in range(len(clip)):
-            yield to_occupancy(engine(clip.inputs(index, names)), clip.grid, _NO_FRAME)
-
-
-class Peer(Network):
-    """A checkpoint of `TrainableFlashOcc`, decoded as voxtide's networks are."""
-
-    def _open(self):
         import torch
 
-        from benchmarks.flashocc import TrainableFlashOcc
         from voxtide.learn.checkpoint import read_model
-        from voxtide.learn.streaming import Step
+        from voxtide.learn.network import OccupancyNetwork as Kind
 
-        config, weights = read_model(model_file(self.name))
-        network = TrainableFlashOcc(config)
-        network.load_state_dict(weights)
-        step = Step(network).to(self._device).eval()
+        self.config, weights = read_model(model_file(path))
+        self.name, self.class_names = str(path), self.config.class_names
+        if "laterals.0.weight" in weights:
+            from benchmarks.flashocc import TrainableFlashOcc as Kind
+        torch.set_num_threads(1)
+        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        self.module = Kind(self.config)
+        self.module.load_state_dict(weights)
+        self.module.to(self._device).eval().requires_grad_(False)
 
-        @torch.inference_mode()
-        def engine(inputs):
-            batch = {name: torch.tensor(a, device=self._device)[None] for name, a in inputs.items()}
-            *layers, _ = step(batch, None)
-            return {name: a[0].cpu().numpy() for name, a in zip(LAYERS, layers, strict=True)}
+    def batches(self, clip):
+        """Yield each frame's inputs as a batch of one."""
+        import torch
 
-        engine.config = config
-        return engine
+        for index in range(len(clip)):
+            inputs = clip.inputs(index, input_types(self.config, 1))
+            yield {name: torch.tensor(a, device=self._device)[None] for name, a in inputs.items()}
+
+    def run(self, clip):
+        memory = self.module.initial_state()
+        for batch in self.batches(clip):
+            outputs, memory = self.module(batch, memory)
+            decoded = self.module.decode(outputs, batch)
+            layers = {name: getattr(decoded, name)[0].contiguous().cpu().numpy() for name in LAYERS}
+            yield to_occupancy(layers, clip.grid, _NO_FRAME, is_blind=False)
 
 
 class Classical:
@@ -81,14 +62,13 @@ class Classical:
         self.name = {"live_map": "mapper", "sweep": "mapper, one sweep"}[layer]
 
     def run(self, clip):
+        grid = clip.grid
+        floors = np.arange(grid.shape[2], dtype=np.float32)
         for index in range(len(clip)):
             codes = clip.inputs(index, [self._layer])[self._layer]
-            top = (codes + np.float32(0.5 - LOWEST)) / TOP_STEPS
-            layers = {"state": np.minimum(codes, LOWEST), "top": top}
-            occupancy = to_occupancy(
-                layers | {"semantics": codes, "probability": top}, clip.grid, _NO_FRAME
-            )
-            yield vt.Occupancy(clip.grid, occupancy.state, top_m=occupancy.top_m)
+            tops = floors + (codes + np.float32(0.5 - LOWEST)) / TOP_STEPS
+            top_m = grid.lower_m[2] + tops * grid.voxel_size_m  # read only where occupied
+            yield vt.Occupancy(grid, np.minimum(codes, LOWEST), top_m=top_m)
 
 
 class Average:

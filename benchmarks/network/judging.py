@@ -23,7 +23,7 @@ from voxtide.metrics.steady_iou import SteadyIoU
 from voxtide.runtime.config import ModelConfig
 
 THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.7)
-_POOL = ThreadPoolExecutor(min(thread_count(None), 8))  # lasting, as each thread loads each model
+_MOST_THREADS = 8
 
 
 class Verdict:
@@ -79,7 +79,8 @@ def judged(estimators, clips, kind, views=None, tally=SteadyIoU):
             verdict.forget()
         return verdicts
 
-    by_clip = _POOL.map(one, clips.paths(kind))
+    with ThreadPoolExecutor(min(thread_count(None), _MOST_THREADS)) as pool:
+        by_clip = list(pool.map(one, clips.paths(kind)))
     return [reduce(Verdict.merge, verdicts) for verdicts in zip(*by_clip, strict=True)]
 
 
@@ -108,7 +109,9 @@ def main(doc, rows, full, small):
     `rows` takes the models, a function from a config to its clips, and whether to run small.
     """
     parser = argparse.ArgumentParser(description=doc, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("models", nargs="*", metavar="MODEL")
+    parser.add_argument(
+        "models", nargs="*", metavar="MODEL", help=".safetensors or training folder"
+    )
     parser.add_argument("--prepare", metavar="FOLDER", help="only make the clips, in this folder")
     parser.add_argument("--data", metavar="FOLDER", help="take the clips from here, or add them")
     parser.add_argument("--small", action="store_true", help="a few clips, for two cores")

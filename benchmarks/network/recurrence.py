@@ -6,19 +6,8 @@ import numpy as np
 import torch
 
 from benchmarks.network.clips import Clip
-from benchmarks.network.estimators import device
-from voxtide.jobs.models import model_file
-from voxtide.learn.checkpoint import load_model
-from voxtide.runtime.description import input_types, voxel_inputs
+from voxtide.runtime.description import voxel_inputs
 from voxtide.sim.sensors.rig import PERIOD_S
-
-
-def _batches(network, clip):
-    names, where = input_types(network.config, 1), network.range.device
-    return [
-        {name: torch.tensor(a, device=where)[None] for name, a in clip.inputs(index, names).items()}
-        for index in range(len(clip))
-    ]
 
 
 def _after(network, batches):
@@ -30,15 +19,16 @@ def _after(network, batches):
 
 
 @torch.inference_mode()
-def halving_s(network, van, no_van, blind):
+def halving_s(model, van, no_van, blind):
     """Return when a van's memory is halved in a street that never had it: features, probability.
 
     Both are the difference, at the van, from a stream without the phantom. It is infinite if not
     halved in two half-lives, and NaN if the network did not see the van.
     """
+    network = model.module
     cells = torch.tensor(van.probes["cell"].astype(np.int64), device=network.range.device)
-    columns, street = (cells // van.grid.shape[2]).unique(), _batches(network, no_van)
-    streams = [_after(network, _batches(network, van)), _after(network, street)]
+    columns, street = (cells // van.grid.shape[2]).unique(), list(model.batches(no_van))
+    streams = [_after(network, list(model.batches(van))), _after(network, street)]
 
     def excess():
         (haunted, memory), (clean, other) = streams
@@ -64,17 +54,16 @@ def _halved_s(excess):
 
 
 def phantom_rows(model, clips):
-    network = load_model(model_file(model)).to(device())
     pairs = [
         (Clip(van, clips.grid), Clip(no_van, clips.grid))
         for van, no_van in zip(clips.paths("van"), clips.paths("no_van"), strict=True)
     ]
     for blind in (False, True):
-        features_s, probability_s = np.max([halving_s(network, *each, blind) for each in pairs], 0)
+        features_s, probability_s = np.max([halving_s(model, *each, blind) for each in pairs], 0)
         yield {
-            "Phantom in": model,
+            "Phantom in": model.name,
             "Afterwards": "no returns at all" if blind else "in plain sight",
-            "Half-life (s)": network.config.half_life_s,
+            "Half-life (s)": model.config.half_life_s,
             "Features halved, slowest (s)": f"{features_s:.1f}",
             "Probability halved, slowest (s)": f"{probability_s:.1f}",
         }
@@ -83,8 +72,8 @@ def phantom_rows(model, clips):
 @torch.inference_mode()
 def bound_rows(model, clips, frames):
     """Drive one street to and fro as one stream. The trunk sees no memory, so it runs once."""
-    network, features = load_model(model_file(model)).to(device()), []
-    batches = _batches(network, Clip(clips.paths("street")[0], clips.grid))
+    network, features = model.module, []
+    batches = list(model.batches(Clip(clips.paths("street")[0], clips.grid)))
     with network.trunk.register_forward_hook(lambda *call: features.append(call[-1].clone())):
         _after(network, batches)
     steps = [inputs["curr_from_prev"] for inputs in batches]
@@ -101,7 +90,7 @@ def bound_rows(model, clips, frames):
             logits.append(network.head(memory).abs().max())
     peaks, logits = torch.stack(peaks), torch.stack(logits)
     yield {
-        "Activations of": model,
+        "Activations of": model.name,
         "Frames": f"{frames:,}",
         "Largest input to the memory": f"{torch.stack(features).abs().max():.2f}",
         "Largest memory": f"{peaks.max():.2f}",
