@@ -37,7 +37,7 @@ def made_up_stream(config: ModelConfig, frames: int) -> Iterator[dict[str, Array
 def _image_from_ego(config: ModelConfig, yaw_rad: float) -> F64:
     height, width = config.image_size
     ahead = np.array([[width, -width, 0, 0], [height, 0, -width, 0], [2, 0, 0, 0]]) / 2
-    return ahead @ make_pose((0.0, 0.0, -1.0), yaw_rad=yaw_rad)
+    return np.asarray(ahead @ make_pose((0.0, 0.0, -1.0), yaw_rad=yaw_rad))
 
 
 def disagreement(first: Mapping[str, Array], second: Mapping[str, Array]) -> float:
