@@ -7,8 +7,8 @@ import sys
 
 from benchmarks.flashocc import TrainableFlashOcc
 from voxtide.learn.training.run import train
-from voxtide.learn.training.settings import load_config
+from voxtide.learn.training.settings import load_config, parse_overrides
 
 if __name__ == "__main__":
-    config = load_config("cameras", None, dict(pair.split("=", 1) for pair in sys.argv[2:]))
+    config = load_config("cameras", None, parse_overrides(sys.argv[2:]))
     train(config, sys.argv[1], network=TrainableFlashOcc(config.model), tell=print)
