@@ -71,7 +71,7 @@ def test_a_phantom_is_gone_after_the_greatest_age():
     assert not phantom(network, frame(network, 0.1), 5).any()
 
 
-@pytest.mark.parametrize("dt_s", [-1.0, 2.5, torch.nan])
+@pytest.mark.parametrize("dt_s", [-1.0, 3.5, torch.nan])
 def test_one_stream_of_a_batch_restarts_and_only_that_one(dt_s):
     network = tiny()
     _, state = network(frame(network, -1.0, -1.0), network.initial_state(2))
