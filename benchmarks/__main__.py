@@ -34,6 +34,7 @@ NAMES = (
     "plan",
     "movers",
     "live_flow",
+    "loading",
     "label_stages",
     "cameras",
     "boxes",

@@ -34,7 +34,7 @@ def train_command(
     out
         The run's folder. The same command again carries on from its last checkpoint.
     preset
-        tiny, cpu, gpu, nuscenes, shipped or finetune. By default cpu, or finetune with --from.
+        Such as tiny, cpu, gpu, nuscenes or shipped. By default cpu, or finetune with --from.
     config
         A TOML file of settings, which go over the preset's.
     settings

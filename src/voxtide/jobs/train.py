@@ -37,16 +37,15 @@ def prepare_only(config: TrainConfig, out: Path | None, tell: Callable[[str], No
 
 
 def train_to(config: TrainConfig, out: Path, overwrite: bool, tell: Callable[[str], None]) -> str:
-    """Train, and return a line that says how it went. Only the first of several processes has one."""
+    """Train, and return a line on how it went. Only the first of several processes has one."""
     with needs_extra("learn", "Training"):
+        from voxtide.learn.training.report import headlines
         from voxtide.learn.training.run import train
 
     done = train(config, out, overwrite=overwrite, tell=tell)
     if os.environ.get("RANK", "0") != "0":
         return ""
-    names = {"iou": "IoU", "miou": "mIoU", "ray_iou": "RayIoU"}
-    scores = (f"{v} {done.scores[k]:.1f}" for k, v in names.items() if done.scores[k] is not None)
     return (
         f"Trained for {done.steps:,} steps in {done.seconds:.0f} s. On held-out clips: "
-        f"{', '.join(scores) or 'nothing to score'}. The model is {done.model}. Open {done.page}"
+        f"{headlines(done.scores)}. The model is {done.model}. Open {done.page}"
     )

@@ -1,6 +1,8 @@
 """A network in one safetensors file, which holds its config and needs no pickle."""
 
+import json
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 
 import msgspec
@@ -43,7 +45,7 @@ def load_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
 
 def save_model(network: OccupancyNetwork, path: str | Path) -> None:
     """Write a network's weights and its config."""
-    config = msgspec.json.encode(network.config).decode()
+    config = json.dumps(asdict(network.config))  # defaults too, since they may change
     save_tensors(Path(path), network.state_dict(), {_KEY: config})
 
 

@@ -46,7 +46,7 @@ def prepare(
     """Make the clips that `data.cache` lacks, and return all that it then has."""
     if not data.cache:
         raise VoxtideError("data.cache is not set. Give the folder to keep examples in.")
-    cache, (model, train, val) = Path(data.cache), sources_of(model, data)
+    cache, (model, train, val) = Path(data.cache), sources_of(model, data, tell)
     cache.mkdir(parents=True, exist_ok=True)
     deadline_s = time.time() + (60 * data.prepare_minutes or math.inf)
     needed = [(source, math.inf) for source in (train[0], *val[:1])]  # however short the time

@@ -79,7 +79,9 @@ def _under(path: str, log: str) -> Iterator[Scene]:
             read = msgspec.convert(meta.read_options, ReadOptions)
         except msgspec.ValidationError as error:
             raise VoxtideError(f"{path}: read_options is wrong ({error}). Label again.") from error
-        yield Scene(*found, meta.grid, meta.class_names or ("others",), log or meta.log_path, read)
+        holder = str(folder.parents[1]) * (meta.command == "simulate")  # a log holds its truth
+        class_names = meta.class_names or ("others",)
+        yield Scene(*found, meta.grid, class_names, log or meta.log_path or holder, read)
 
 
 def _official_val(scenes: Sequence[Scene]) -> set[str]:

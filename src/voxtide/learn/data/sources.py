@@ -1,6 +1,6 @@
 """Which clips a config asks for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -43,10 +43,10 @@ class SimulatedSource:
         return simulated.simulated_clip(self.config, self.seed, self.frames, self.debris)
 
 
-def sources_of(model: ModelConfig, data: DataConfig) -> Sources:
+def sources_of(model: ModelConfig, data: DataConfig, tell: Callable[[str], None]) -> Sources:
     """Return the clips to train and to validate on."""
     if data.labels:
-        return _labelled(model, data)
+        return _labelled(model, data, tell)
     if data.val_labels or data.log or data.own_classes or data.mask_camera:
         raise VoxtideError(
             "These settings are for labels, but none were given: voxtide train LABELS --out DIR."
@@ -62,14 +62,22 @@ def sources_of(model: ModelConfig, data: DataConfig) -> Sources:
     )
 
 
-def _labelled(model: ModelConfig, data: DataConfig) -> Sources:
+def _labelled(model: ModelConfig, data: DataConfig, tell: Callable[[str], None]) -> Sources:
     train, val = split_scenes(data)
-    if data.own_classes:
-        names = dict.fromkeys(name for scene in (*train, *val) for name in scene.class_names)
-        model = replace(model, class_names=tuple(names))
+    names = tuple(dict.fromkeys(name for scene in (*train, *val) for name in scene.class_names))
+    model = replace(model, class_names=names) if data.own_classes else model
+    taken = (model.class_names[k - 1] for k in class_table(names, model.class_names)[: len(names)])
+    if swaps := [f"{old} as {new}" for old, new in zip(names, taken, strict=True) if old != new]:
+        tell(f"note: The model learns {', '.join(swaps)}. --own-classes keeps the labels' own.")
     for scene in (*train, *val):  # refuse at once, and not after hours of other scenes
         window_of(scene, model)
-        class_table(scene.class_names, model.class_names)
+    if (found := train[0].grid).shape != tuple(
+        w.stop - w.start for w in window_of(train[0], model)
+    ):
+        tell(
+            f"note: The model takes the labels' middle, {model.half_width_m:g} m around the ego of "
+            f"their {min(found.upper_m[:2]):g} m, up to {model.height_m:g} m high."
+        )
     choices = example_config(model, data), data.mask_camera, data.sweeps
     return Sources(model, *([LabelledSource(s, *choices) for s in part] for part in (train, val)))
 

@@ -1,1 +1,1 @@
-"""The training loop and its config. Only `config` and `settings` import no PyTorch."""
+"""The training loop and its config. `config` and `settings` import no PyTorch."""

@@ -61,8 +61,9 @@ def earlier_run(out: Path, settings: dict[str, Any]) -> tuple[Record, dict[str, 
         record = Record(**json.loads(metadata["record"]))
     except (KeyError, TypeError, ValueError) as error:
         raise VoxtideError(f"{out / RESUME} is not a saved run. {remedy}") from error
+    before = settings_of(TrainConfig(), 1) | record.settings  # a newer setting was at its default
     for key, value in settings.items():
-        if (was := record.settings.get(key)) != value:
+        if (was := before[key]) != value:
             raise VoxtideError(f"{out} holds a run whose {key} is {was}, not {value}. {remedy}")
     return record, tensors
 

@@ -18,7 +18,7 @@ from voxtide.learn.losses import class_weights
 from voxtide.learn.network import OccupancyNetwork
 from voxtide.learn.training.config import TrainConfig
 from voxtide.learn.training.folder import MODEL, Record, restore, save_run
-from voxtide.learn.training.report import HEADLINES, write_report
+from voxtide.learn.training.report import headlines, write_report
 from voxtide.learn.training.step import Unrolled, learning_rate, make_optimiser
 from voxtide.learn.training.validation import validate
 
@@ -28,7 +28,7 @@ _AGREE_EVERY = 10  # steps, between which several processes do not look at the c
 
 
 class Loop:
-    """Trains a network from where `record` stands. Only a row of the curves waits for the device."""
+    """Trains a network from where `record` stands. Only a curve's point waits for the device."""
 
     def __init__(
         self,
@@ -176,9 +176,8 @@ class Loop:
             dataset = OccupancyDataset(dataset.clips[: config.data.val_clips], config.model)
         scores, samples = validate(self._network, dataset, config, self._accelerator, rays=is_last)
         record.validations, record.scores = number, scores
-        record.rows[-1] |= {k: v for k, v in scores.items() if isinstance(v, float)}
+        record.rows[-1] |= {k: round(v, 3) for k, v in scores.items() if isinstance(v, float)}
         if self._accelerator.is_main_process:
             write_report(self._out, record, samples)
-        told = (f"{v} {scores[k]:.1f}" for k, v in HEADLINES.items() if scores[k] is not None)
-        self._tell(f"Step {record.step:,}, on held-out clips: {', '.join(told)}.")
+        self._tell(f"Step {record.step:,}, on held-out clips: {headlines(scores)}.")
         self._row_s = time.perf_counter() - self._zero_s

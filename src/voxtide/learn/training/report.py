@@ -4,8 +4,9 @@ import base64
 import csv
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from voxtide.core.occupancy import Occupancy
 from voxtide.core.scoring import Sample
@@ -19,9 +20,15 @@ from voxtide.view.report.words import number
 from voxtide.view.scene import make_scene
 from voxtide.view.top import draw_top
 
-HEADLINES = {"iou": "IoU", "miou": "mIoU", "ray_iou": "RayIoU"}
+_HEADLINES = {"iou": "IoU", "miou": "mIoU", "ray_iou": "RayIoU"}
 _CHARTS = {"loss": "Loss", "iou": "IoU", "miou": "mIoU", "examples_per_s": "Examples a second"}
 _PICTURE_PX = 600
+
+
+def headlines(scores: Mapping[str, Any]) -> str:
+    """Return the main scores in a few words."""
+    told = (f"{v} {scores[k]:.1f}" for k, v in _HEADLINES.items() if scores[k] is not None)
+    return ", ".join(told) or "nothing to score"
 
 
 def write_report(out: Path, record: Record, samples: Sequence[Sample]) -> None:
@@ -42,7 +49,7 @@ def _page(name: str, record: Record, samples: Sequence[Sample]) -> str:
         "Time": f"{record.elapsed_s / 60:.1f} min",
         "Clips": f"{len(record.clips):,}",
     }
-    cards = [card(v, number(scores[k]), []) for k, v in HEADLINES.items() if scores[k] is not None]
+    cards = [card(v, number(scores[k]), []) for k, v in _HEADLINES.items() if scores[k] is not None]
     pictures = [
         _picture(f"{title}, clip {index}", occupancy, class_names)
         for index, sample in enumerate(samples, 1)

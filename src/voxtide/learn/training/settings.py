@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,7 @@ def load_config(
     if config.start_from:
         from voxtide.learn.checkpoint import model_path, read_model
 
-        model = msgspec.to_builtins(read_model(model_path(config.start_from))[0])
+        model = asdict(read_model(model_path(config.start_from))[0])
         config = _typed(base | dict(_flat({"model": model})) | chosen)
     return checked(config)
 
@@ -71,7 +72,7 @@ def parse_overrides(settings: Iterable[str]) -> dict[str, Any]:
 
 def flattened(config: TrainConfig) -> dict[str, Any]:
     """Return every setting by its dotted key."""
-    return dict(_flat(msgspec.to_builtins(config)))
+    return dict(_flat(asdict(config)))
 
 
 def checked(config: TrainConfig) -> TrainConfig:
