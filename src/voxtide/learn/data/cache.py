@@ -68,9 +68,8 @@ def is_cached(folder: Path) -> bool:
 
 def open_clip(folder: Path) -> Clip:
     """Read a clip's index."""
-    names = "world_from_grid", "timestamps_ns", "counts"
-    index = read_npz(folder / _INDEX, names)
-    return Clip(folder, *(index[name] for name in names))
+    index = read_npz(folder / _INDEX, ("world_from_grid", "timestamps_ns", "counts"))
+    return Clip(folder, index["world_from_grid"], index["timestamps_ns"], index["counts"])
 
 
 def write_clip(folder: Path, examples: Iterable[Example]) -> Clip:

@@ -16,6 +16,7 @@ from voxtide.formats.annotations import ANNOTATIONS, Annotations
 from voxtide.formats.detect import Reader
 from voxtide.formats.registry import OWN
 from voxtide.learn.data.config import DataConfig
+from voxtide.readers.nuscenes import table_folders
 
 HELD_OUT = 5
 """One scene in this many, or this part of a lone scene."""
@@ -71,9 +72,11 @@ def _under(path: str, log: str) -> Iterator[Scene]:
         groups[entry.path.parent if labels.format == OWN else entry.path.parents[1]].append(entry)
     for folder, entries in groups.items():
         found = entries[0].scene, tuple(entries), labels.reader
-        if (meta := labels.metas.get(folder)) is None:  # gts is often unpacked in nuScenes' folder
+        if (meta := labels.metas.get(folder)) is None:
             assert OCC3D.grid is not None
-            yield Scene(*found, OCC3D.grid, OCC3D.class_names, log or str(folder.parents[1]), None)
+            root = folder.parents[1]  # gts is often unpacked in nuScenes' folder
+            log = log or str(root) * bool(table_folders(root))
+            yield Scene(*found, OCC3D.grid, OCC3D.class_names, log, None)
             continue
         try:
             read = msgspec.convert(meta.read_options, ReadOptions)

@@ -56,12 +56,11 @@ def _page(name: str, record: Record, samples: Sequence[Sample]) -> str:
         for title, occupancy in (("Prediction", sample.prediction), ("Truth", sample.truth))
     ]
     classes = Table("Class", ["IoU"], [[k, number(v)] for k, v in scores["per_class"].items()], "")
-    settings = Table("Setting", ["Value"], [[k, str(v)] for k, v in record.settings.items()], "")
     body = [
         tag("div", *cards, class_="cards"),
         *section("Curves", [_curve(record, *each) for each in _CHARTS.items()]),
         *section("Held-out clips", pictures),
-        *section("Details", [table_panel(table, "panel") for table in (classes, settings)]),
+        *section("Classes", [table_panel(classes, "panel")]),
     ]
     return document(f"Training: {name}", facts, body)
 
