@@ -1,12 +1,18 @@
 """Camera pictures."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from voxtide.core.arrays import U8, Array
 from voxtide.core.errors import VoxtideError
 from voxtide.readers.files import read_array, reading
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
 
@@ -26,11 +32,18 @@ def read_channel(path: Path) -> Array:
     return values
 
 
-def _decode(path: Path, mode: str | None) -> Array:
+@contextmanager
+def opened_image(path: Path) -> Iterator["Image"]:
+    """Open a picture without decoding it, and name the file in any error."""
     from PIL import Image  # most jobs never look at a picture
 
     try:
         with reading(path), Image.open(path, formats=["PNG", "JPEG"]) as image:
-            return np.array(image.convert(mode) if mode else image)
+            yield image
     except (Image.DecompressionBombError, SyntaxError) as error:
         raise VoxtideError(f"{path} cannot be read: {error}. Save the picture again.") from None
+
+
+def _decode(path: Path, mode: str | None) -> Array:
+    with opened_image(path) as image:
+        return np.array(image.convert(mode) if mode else image)

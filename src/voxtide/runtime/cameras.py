@@ -10,12 +10,10 @@ import numpy as np
 from PIL import Image
 
 from voxtide.core.arrays import F64, U8, Array
-from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Camera, Frame
 from voxtide.core.grid import GridSpec
 from voxtide.core.poses import invert, transform
-from voxtide.readers.files import reading
-from voxtide.readers.images import read_image
+from voxtide.readers.images import opened_image, read_image
 
 STRIDE = 8
 """Pixels along each side of a block that has one depth."""
@@ -88,12 +86,8 @@ def _opened(camera: Camera) -> Iterator[Image.Image]:
     if not (isinstance(camera.image, partial) and camera.image.func is read_image):
         yield Image.fromarray(camera.image())
         return
-    (path,) = camera.image.args
-    try:
-        with reading(path), Image.open(path, formats=["PNG", "JPEG"]) as picture:
-            yield picture
-    except (Image.DecompressionBombError, SyntaxError) as error:
-        raise VoxtideError(f"{path} cannot be read: {error}. Save the picture again.") from None
+    with opened_image(*camera.image.args) as picture:
+        yield picture
 
 
 def _is_bent(camera: Camera) -> bool:

@@ -84,6 +84,8 @@ def check_claim(folder: Path, meta: Meta, overwrite: bool) -> None:
         require_empty(folder)
     elif frames and (difference := _difference(earlier, meta, max(frames))):
         raise VoxtideError(f"{folder} holds a result {difference}. {REMEDY}")
+    elif earlier.command != meta.command and any((folder / n).exists() for n in earlier.files):
+        raise VoxtideError(f"{folder} holds a result of voxtide {earlier.command}. {REMEDY}")
 
 
 def require_empty(folder: Path, beside: Collection[str] = ()) -> None:
