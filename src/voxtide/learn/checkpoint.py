@@ -1,11 +1,8 @@
 """A network in one safetensors file, which holds its config and needs no pickle."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 
-import msgspec
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
@@ -13,10 +10,9 @@ from torch import Tensor, nn
 from voxtide.core.errors import VoxtideError
 from voxtide.learn.network import OccupancyNetwork
 from voxtide.runtime.config import ModelConfig
+from voxtide.runtime.description import CONFIG_KEY, decode_config, encode_config
 from voxtide.runtime.engine import SHIPPED
 from voxtide.store.files import write_whole
-
-_KEY = "voxtide_config"
 
 
 def model_path(name: str) -> Path:
@@ -45,19 +41,13 @@ def load_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
 
 def save_model(network: OccupancyNetwork, path: str | Path) -> None:
     """Write a network's weights and its config."""
-    config = json.dumps(asdict(network.config))  # defaults too, since they may change
-    save_tensors(Path(path), network.state_dict(), {_KEY: config})
+    save_tensors(Path(path), network.state_dict(), {CONFIG_KEY: encode_config(network.config)})
 
 
 def read_model(path: str | Path) -> tuple[ModelConfig, dict[str, Tensor]]:
     """Return the config and the weights that `save_model` wrote."""
     weights, metadata = load_tensors(Path(path))
-    try:
-        return msgspec.json.decode(metadata.get(_KEY, ""), type=ModelConfig), weights
-    except msgspec.DecodeError as error:
-        raise VoxtideError(
-            f"{path} holds no model's config ({error}). Give the model.safetensors of a run."
-        ) from error
+    return decode_config(metadata.get(CONFIG_KEY), path), weights
 
 
 def load_model(path: str | Path, trunk: nn.Module | None = None) -> OccupancyNetwork:

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 
 from voxtide.core.arrays import Array
 from voxtide.core.errors import VoxtideError
-from voxtide.learn.checkpoint import load_model, load_tensors
+from voxtide.learn.checkpoint import load_model
 from voxtide.learn.fast import FastNetwork
 from voxtide.learn.network import OccupancyNetwork
-from voxtide.runtime.description import CONFIG_KEY, decode_config, encode_config
+from voxtide.runtime.description import encode_config
 from voxtide.runtime.engine import LAYERS
 
 
@@ -36,7 +36,6 @@ class TorchEngine:
 
     def __init__(self, network: object, device: str | None = None) -> None:
         if isinstance(network, Path):  # nothing is built from a config that has not been checked
-            decode_config(load_tensors(network)[1].get(CONFIG_KEY), network)
             network = load_model(network)
         if not isinstance(network, OccupancyNetwork):
             raise VoxtideError(

@@ -1,6 +1,7 @@
 """A `ModelConfig` as model files hold it, and what follows from one."""
 
 import math
+from dataclasses import asdict
 
 import msgspec
 import numpy as np
@@ -17,7 +18,7 @@ _MAX_CHANNELS, _MAX_LEVELS, _MAX_PIXELS = 4096, 8, 8192
 
 def encode_config(config: ModelConfig) -> str:
     """Return the JSON that `decode_config` reads."""
-    return msgspec.json.encode(config).decode()
+    return msgspec.json.encode(asdict(config)).decode()  # defaults too, since they may change
 
 
 def decode_config(text: str | None, source: object) -> ModelConfig:

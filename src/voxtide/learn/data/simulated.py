@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from voxtide.learn.data.examples import Example, class_table, example_of
 from voxtide.runtime.config import ModelConfig
 from voxtide.runtime.lidar import MapVoxels, SweepVoxels
 from voxtide.sim.log import simulate
-from voxtide.sim.options import SimOptions
+from voxtide.sim.options import LidarName, SimOptions
 from voxtide.sim.sensors.rig import PERIOD_S
 from voxtide.sim.truth import Truth
 from voxtide.sim.world import make_scene
@@ -21,9 +22,14 @@ from voxtide.sim.world.names import DEBRIS
 TEST_SEEDS = 1_000_000
 """Seeds from here up are never trained on."""
 _SCENES = {"street": 0.76, "pedestrian": 0.08, "debris": 0.08, "standing-ego": 0.04, "ramp": 0.04}
-_LIDARS = {"64": 0.45, "32": 0.35, "16": 0.15, "solid-state": 0.05}
+_LIDARS: dict[LidarName, float] = {"64": 0.45, "32": 0.35, "16": 0.15, "solid-state": 0.05}
 _STRIDES = {1: 0.7, 2: 0.15, 5: 0.15}  # 10, 5 and 2 frames a second
 _TILT_RAD = 0.012
+_T = TypeVar("_T")
+
+
+def _pick(rng: np.random.Generator, shares: dict[_T, float]) -> _T:
+    return list(shares)[int(rng.choice(len(shares), p=list(shares.values())))]
 
 
 def simulated_clip(
@@ -31,10 +37,7 @@ def simulated_clip(
 ) -> Iterator[Example]:
     """Yield examples whose targets are the exact truth. The seed fixes everything."""
     rng = np.random.default_rng([seed, 8])
-    name, lidar, stride = (
-        list(shares)[rng.choice(len(shares), p=list(shares.values()))]
-        for shares in (_SCENES, _LIDARS, _STRIDES)
-    )
+    name, lidar, stride = _pick(rng, _SCENES), _pick(rng, _LIDARS), _pick(rng, _STRIDES)
     stride = stride if name == "street" else 1
     options = SimOptions(
         lidar=lidar,
