@@ -35,7 +35,7 @@ class TorchEngine:
     """Runs a safetensors file, or a copy of a network, which keeps its own mode and device."""
 
     def __init__(self, network: object, device: str | None = None) -> None:
-        if isinstance(network, Path):  # nothing is built from a config that has not been checked
+        if isinstance(network, Path):
             network = load_model(network)
         if not isinstance(network, OccupancyNetwork):
             raise VoxtideError(
