@@ -17,7 +17,7 @@ from voxtide.runtime.config import ModelConfig
 from voxtide.runtime.voxels import LOWEST, TOP_STEPS
 
 _EXTRAS = 3  # evidence, known and top
-_SURE = 0.5
+_SURE, _MAPPED = 0.5, 0.6
 
 
 class Outputs(NamedTuple):
@@ -117,15 +117,17 @@ class OccupancyNetwork(nn.Module):
         best, semantics, weight = (_best_at_once if named.is_cuda else _best_in_turn)(named)
         lead = free - best
         probability = weight / (weight + lead.exp()) * torch.sigmoid(outputs.known.float())
-        occupied = probability > _SURE
-        clear = (outputs.evidence > 0) & (lead > 0) & ~occupied
-        top = outputs.top.float().clamp(0.0, 0.999)
+        clear, top = (outputs.evidence > 0) & (lead > 0), outputs.top.float().clamp(0.0, 0.999)
         if self.voxel_inputs:  # a measured top is better than a learned one, and a return is no air
             measured = [inputs[name].permute(0, 3, 1, 2).float() for name in self.voxel_inputs]
             codes = torch.maximum(measured[0], measured[-1])
             hit = codes >= LOWEST  # ONNX Runtime's Where is far slower than a product
             top = top + hit.float() * ((codes - (LOWEST - 0.5)) / TOP_STEPS - top)
             clear = clear & ~hit
+            if self.config.live_map:  # it completes the map, and takes no obstacle from it
+                probability = torch.maximum(probability, hit.float() * _MAPPED)
+        occupied = probability > _SURE
+        clear = clear & ~occupied
         state = occupied.float() * State.OCCUPIED.value + clear.float() * State.FREE.value
         argmax = (semantics + 1) * (lead < 0).float()
         layers = state.byte(), semantics.byte(), probability, top, argmax.byte()
