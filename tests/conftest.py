@@ -16,3 +16,7 @@ def data():
         return DATA / relative
 
     return find
+
+
+# PyTorch's threads spin while they wait, which makes tiny tests crawl on a busy machine.
+os.environ.setdefault("OMP_NUM_THREADS", "1")

@@ -132,11 +132,13 @@ def test_free_needs_evidence_and_is_never_said_of_a_return():
 
 
 def test_decoding_agrees_with_softmax_and_argmax():
-    _, outputs, decoded = decoded_noise()
+    inputs, outputs, decoded = decoded_noise()
     logits, known = outputs.logits.movedim(2, -1), outputs.known.movedim(1, -1).sigmoid()
     assert torch.equal(decoded.argmax.long(), logits.argmax(1))
     assert torch.equal(decoded.semantics.long(), logits[:, 1:].argmax(1))
-    assert_close(decoded.probability, (1 - logits.softmax(1)[:, 0]) * known)
+    mapped = (inputs["sweep"] >= 2) | (inputs["live_map"] >= 2)
+    learned = (1 - logits.softmax(1)[:, 0]) * known
+    assert_close(decoded.probability, torch.where(mapped, learned.clamp(min=0.6), learned))
     assert (decoded.state[decoded.probability > 0.5] == State.OCCUPIED).all()
 
 

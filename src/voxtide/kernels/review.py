@@ -24,8 +24,6 @@ from voxtide.kernels.thinning import FINE_BITS, Thinned, rank_of
 from voxtide.kernels.vacating import vacate
 from voxtide.kernels.window import HIT
 
-_FEW = 8
-
 
 class Evidence(NamedTuple):
     """One sweep, once it has been marked in the window."""
@@ -53,11 +51,7 @@ def review(
     _weigh_hits(desk, taken, sweep.thinned.highest, rule, first_rank)
     _look(desk, taken, corner, sweep)
     _weigh_misses(desk, taken, sweep.now, rule)
-    passed, beyond = 0, as_beam(rule.beyond)
-    for k in range(taken):
-        doubted = desk.records[k] & r.DOUBTED != 0
-        passed += doubted & (desk.gaps[k] >= beyond) & (desk.gaps[k] != EMPTY)
-    if sweep.sparse or passed > _FEW:  # dense beams clear all but a mover's feet by themselves
+    if sweep.sparse:
         vacate(desk, taken, corner, sweep.origin, sweep.image.beams, sweep.floor, sweep.now, rule)
     _weigh_passes(desk, taken, corner, sweep, rule)
 
