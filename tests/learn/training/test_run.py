@@ -93,7 +93,7 @@ def test_the_loss_falls_and_the_saved_model_gets_the_reported_score(run):
         == config.model
         == load_config(file=done.model.with_name("config.toml")).model
     )
-    assert '"half_life_s": 2.0' in load_tensors(done.model)[1]["voxtide_config"]  # a default
+    assert '"half_life_s":2.0' in load_tensors(done.model)[1]["voxtide_config"]  # a default
     assert done.page.read_text().count("data:image/png") == 2
 
 
