@@ -20,12 +20,13 @@ from voxtide.jobs.check import WORKED_OUT, admit
 from voxtide.jobs.many.find import Found, Paths, find_many
 from voxtide.jobs.many.spread import LOCAL, Spread
 from voxtide.jobs.many.task import Batch, Done, Job, Task
+from voxtide.jobs.opening import opened
 from voxtide.jobs.options import MapOptions, to_record
 from voxtide.jobs.pages import stored_page
 from voxtide.jobs.progress import Progress, no_progress, tell_nobody
+from voxtide.mapping.ego_map import corner_range_m
 from voxtide.mapping.mapper import Counts, Mapper
-from voxtide.mapping.reach import corner_range_m
-from voxtide.readers import default_grid, open_log, poses_text
+from voxtide.readers import default_grid, poses_text
 from voxtide.readers.returns import lidar_mount_m
 from voxtide.store.claim import Superseded
 from voxtide.store.layout import FRAMES, META, PAGE, POSES
@@ -69,8 +70,7 @@ def map_log(
     `read` says how to open a path. `check` first refuses a log whose map would be wrong. `tell` is
     given each note and warning about the log.
     """
-    log_path = "" if isinstance(log, Log) else str(Path(log).expanduser().resolve())
-    log = log if isinstance(log, Log) else open_log(Path(log), read)
+    log, log_path = opened(log, read)
     return _map_opened(
         log, log_path, Path(out), options, read, check, threads, overwrite, progress, tell
     )

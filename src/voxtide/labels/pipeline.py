@@ -14,8 +14,7 @@ from voxtide.labels.classes import NO_VOTE, ClassScheme
 from voxtide.labels.finish import finish
 from voxtide.labels.labelled import Labelled
 from voxtide.labels.stages import Stages
-from voxtide.mapping.mapper import Mapper
-from voxtide.mapping.reach import corner_range_m
+from voxtide.mapping.ego_map import EgoMap
 from voxtide.tracking.motion import Motion
 from voxtide.tracking.movers import find_movers
 from voxtide.tracking.scan import Scan
@@ -75,8 +74,6 @@ def _motions(
 
 def _live(log: Log, grid: GridSpec) -> Iterator[tuple[Scan, U8]]:
     """Yield each frame's scan, and the states that `voxtide map` gives it."""
-    mapper = None
+    live = EgoMap(grid, threads=1)
     for frame in log:
-        mapper = mapper or Mapper(grid.voxel_size_m, corner_range_m(grid, frame), threads=1)
-        mapper.update(frame)
-        yield Scan.of(frame), mapper.occupancy(grid, frame.world_from_ego).state
+        yield Scan.of(frame), live.update(frame).state

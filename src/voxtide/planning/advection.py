@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxtide.core.arrays import F64, I64, Bool
+from voxtide.core.arrays import F32, F64, I64, Bool
 from voxtide.planning.costmap import Cell, Costmap
 from voxtide.tracking.motion import STANDING_MPS
 
@@ -23,14 +23,20 @@ class Movers(NamedTuple):
     """(G, 2, 4) the least and the most of each group's points."""
 
 
+def obstacle_flows(costs: Costmap, flow_mps: F32) -> tuple[I64, F32]:
+    """Return which of the terrain's voxels are in an obstacle's column, and their (N, 2) flow."""
+    terrain = costs.terrain
+    voxels = np.flatnonzero(costs.cells.take(terrain.columns) == Cell.OBSTACLE.value)
+    flows = flow_mps.reshape(-1, flow_mps.shape[3]).take(terrain.cells[voxels], axis=0)
+    return voxels, flows[:, :2]
+
+
 def find_movers(costs: Costmap) -> tuple[Movers, Bool] | None:
     """Return what moves, if anything does, and the (X, Y) columns in which nothing stays behind."""
     if (flow_mps := costs.occupancy.flow_mps) is None:
         return None
     terrain, size_m = costs.terrain, costs.grid.voxel_size_m
-    in_the_way = costs.cells.take(terrain.columns) == Cell.OBSTACLE.value
-    voxels = np.flatnonzero(in_the_way)
-    flows = flow_mps.reshape(-1, flow_mps.shape[3]).take(terrain.cells[voxels], axis=0)[:, :2]
+    voxels, flows = obstacle_flows(costs, flow_mps)
     flows, columns = flows.astype(np.float64), terrain.columns[voxels]
     speeds_mps = np.hypot(*flows.T)
     moving = (speeds_mps > STANDING_MPS) & (speeds_mps < _FASTEST_MPS)

@@ -9,6 +9,7 @@ from voxtide.core.arrays import F32, F64, I64, Array, Bool
 from voxtide.core.vehicle import Caution
 from voxtide.kernels.planning import pockets
 from voxtide.kernels.planning.corridor import cross_into, sweep, walk_out
+from voxtide.planning.advection import obstacle_flows
 from voxtide.planning.costmap import Cell, Costmap
 from voxtide.planning.path import Path
 from voxtide.tracking.motion import STANDING_MPS
@@ -160,8 +161,7 @@ def _column_flow(costs: Costmap) -> tuple[F64 | None, Bool]:
     known, terrain = np.zeros(costs.cells.shape, np.bool_), costs.terrain
     if (flow_mps := costs.occupancy.flow_mps) is None:
         return None, known
-    voxels = np.flatnonzero(costs.cells.take(terrain.columns) == Cell.OBSTACLE.value)
-    flows: F32 = flow_mps.reshape(-1, flow_mps.shape[3]).take(terrain.cells[voxels], axis=0)[:, :2]
+    voxels, flows = obstacle_flows(costs, flow_mps)
     columns, speeds = terrain.columns[voxels], np.hypot(*flows.T)
     known.flat[columns] = True
     known.flat[columns[np.isnan(speeds)]] = False

@@ -6,8 +6,8 @@ from voxtide.core.arrays import U8
 from voxtide.core.frame import Frame
 from voxtide.core.grid import GridSpec
 from voxtide.core.poses import invert, make_pose
+from voxtide.mapping.ego_map import EgoMap, corner_range_m
 from voxtide.mapping.mapper import Mapper
-from voxtide.mapping.reach import corner_range_m
 from voxtide.runtime.voxels import coded
 
 _APART_NS = 10**9
@@ -45,13 +45,8 @@ class MapVoxels:
     """The live mapper's view, as `voxtide map` gives it."""
 
     def __init__(self, grid: GridSpec, threads: int | None = None) -> None:
-        self._grid, self._threads = grid, threads
-        self._mapper: Mapper | None = None
+        self._map = EgoMap(grid, threads)
 
     def __call__(self, frame: Frame) -> U8:
         """Take the next frame, and return the map's coded (X, Y, Z) voxels."""
-        if self._mapper is None:
-            range_m = corner_range_m(self._grid, frame)
-            self._mapper = Mapper(self._grid.voxel_size_m, range_m, threads=self._threads)
-        self._mapper.update(frame)
-        return coded(self._mapper.occupancy(self._grid, frame.world_from_ego))
+        return coded(self._map.update(frame))

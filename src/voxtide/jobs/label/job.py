@@ -16,10 +16,10 @@ from voxtide.jobs.label.tree import check_root, index_scenes, reports_folder
 from voxtide.jobs.many.find import Found, Paths, find_many
 from voxtide.jobs.many.spread import LOCAL, Spread
 from voxtide.jobs.many.task import Batch, Done, Job, Task
+from voxtide.jobs.opening import opened
 from voxtide.jobs.options import LabelOptions
 from voxtide.jobs.progress import Progress, no_progress, tell_nobody
 from voxtide.labels.stages import Stages
-from voxtide.readers import open_log
 from voxtide.store.layout import META
 
 _DEFAULTS, _ALL_STAGES, _READ_DEFAULTS = LabelOptions(), Stages(), ReadOptions()
@@ -45,8 +45,7 @@ def label_log(
     out, recipe = Path(out), Recipe.of(options, stages, check, overwrite)
     if options.format != OWN:
         check_root(out, options.format, overwrite)
-    log_path = "" if isinstance(log, Log) else str(Path(log).expanduser().resolve())
-    log = log if isinstance(log, Log) else open_log(Path(log), read)
+    log, log_path = opened(log, read)
     scene = re.sub(r"[^\w.-]", "_", log.name).lstrip(".") or "scene"
     summary = Run(recipe, log, log_path, read, threads, tell).store(out, scene, progress)
     index_scenes(out, options.format)

@@ -18,12 +18,13 @@ from voxtide.jobs.many.spread import LOCAL, Spread
 from voxtide.jobs.many.task import Batch, Done, Job, Task
 from voxtide.jobs.map import store_frames
 from voxtide.jobs.models import Model, is_path, model_file, open_engine
+from voxtide.jobs.opening import opened
 from voxtide.jobs.options import to_record
 from voxtide.jobs.predict.stream import predicted
 from voxtide.jobs.predictor import log_grid
 from voxtide.jobs.progress import Progress, no_progress, reported, tell_nobody
 from voxtide.kernels.threads import thread_count
-from voxtide.readers import open_log, poses_text
+from voxtide.readers import poses_text
 from voxtide.readers.returns import lidar_mount_m
 from voxtide.runtime.engine import Engine, to_occupancy
 from voxtide.store.layout import FRAMES, META, PAGE, POSES
@@ -91,8 +92,7 @@ def predict_log(
     """
     recipe = _Recipe(model, format, device, check, overwrite)
     engine = recipe.engine(threads)
-    log_path = "" if isinstance(log, Log) else str(Path(log).expanduser().resolve())
-    log = log if isinstance(log, Log) else open_log(Path(log), read)
+    log, log_path = opened(log, read)
     run = _Run(recipe, engine, log, log_path, read, thread_count(threads), progress, tell)
     return run.store(Path(out), plain_name(log.name))
 
