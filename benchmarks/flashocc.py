@@ -6,7 +6,8 @@ from torch.nn import functional
 
 from voxtide.core.grid import GridSpec
 from voxtide.learn.lifting import pixel_rays
-from voxtide.learn.network import OccupancyNetwork, Outputs
+from voxtide.learn.network import OccupancyNetwork
+from voxtide.learn.outputs import Outputs
 from voxtide.learn.resnet import Block, ResNet
 from voxtide.learn.trunk import conv_block
 

@@ -6,8 +6,8 @@ import voxtide as vt
 from voxtide.core.classes import OCC3D_CLASSES
 from voxtide.jobs.models import model_file
 from voxtide.learn.data.examples import class_table
-from voxtide.runtime.description import input_types
-from voxtide.runtime.engine import LAYERS, to_occupancy
+from voxtide.runtime.description import input_types, layer_shapes
+from voxtide.runtime.engine import to_occupancy
 from voxtide.runtime.voxels import LOWEST, TOP_STEPS
 
 _NO_FRAME = vt.Frame(0, np.eye(4), ())
@@ -48,7 +48,8 @@ class Network:
         for batch in self.batches(clip):
             outputs, memory = self.module(batch, memory)
             decoded = self.module.decode(outputs, batch)
-            layers = {name: getattr(decoded, name)[0].contiguous().cpu().numpy() for name in LAYERS}
+            names = layer_shapes(self.config)
+            layers = {name: getattr(decoded, name)[0].contiguous().cpu().numpy() for name in names}
             yield to_occupancy(layers, clip.grid, _NO_FRAME, is_blind=False)
 
 

@@ -1,6 +1,7 @@
 """Trials that reach into a network's memory."""
 
 import math
+from itertools import chain, cycle, islice, pairwise
 
 import numpy as np
 import torch
@@ -8,6 +9,11 @@ import torch
 from benchmarks.network.clips import Clip
 from voxtide.runtime.description import voxel_inputs
 from voxtide.sim.sensors.rig import PERIOD_S
+
+
+def _features(memory):
+    """Return both memories without their ages."""
+    return memory[0].unflatten(0, (2, -1))[:, :-1]
 
 
 def _after(network, batches):
@@ -32,7 +38,7 @@ def halving_s(model, van, no_van, blind):
 
     def excess():
         (haunted, memory), (clean, other) = streams
-        features = (memory - other)[0, :-1].flatten(1)[:, columns].norm()
+        features = _features(memory - other).flatten(2)[..., columns].norm()
         return torch.stack([features, (haunted - clean).flatten()[cells].sum()])
 
     history = [excess()]
@@ -71,31 +77,20 @@ def phantom_rows(model, clips):
 
 @torch.inference_mode()
 def bound_rows(model, clips, frames):
-    """Drive one street to and fro as one stream. The trunk sees no memory, so it runs once."""
-    network, features = model.module, []
-    batches = list(model.batches(Clip(clips.paths("street")[0], clips.grid)))
-    with network.trunk.register_forward_hook(lambda *call: features.append(call[-1].clone())):
-        _after(network, batches)
-    steps = [inputs["curr_from_prev"] for inputs in batches]
-    there = [(features[index], steps[index]) for index in range(1, len(steps))]
-    back = [(features[index - 1], steps[index].inverse()) for index in range(len(steps) - 1, 0, -1)]
-    lap, dt_s = there + back, batches[1]["dt_s"]
-    memory, age_s = features[0], network.initial_state()[:, -1:]
-    peaks, logits = [], []
-    for frame in range(frames):
-        curr, curr_from_prev = lap[frame % len(lap)]
-        memory, age_s = network.fusion.step(curr, memory, age_s, curr_from_prev, dt_s)
-        peaks.append(memory.abs().max())
-        if frame < len(lap) or frame >= frames - len(lap):
-            logits.append(network.head(memory).abs().max())
-    peaks, logits = torch.stack(peaks), torch.stack(logits)
-    yield {
-        "Activations of": model.name,
-        "Frames": f"{frames:,}",
-        "Largest input to the memory": f"{torch.stack(features).abs().max():.2f}",
-        "Largest memory": f"{peaks.max():.2f}",
-        "First lap": f"{peaks[: len(lap)].max():.2f}",
-        "Last lap": f"{peaks[-len(lap) :].max():.2f}",
-        "Largest logit, first lap": f"{logits[: len(lap)].max():.2f}",
-        "Largest logit, last lap": f"{logits[-len(lap) :].max():.2f}",
+    """Drive one street to and fro as one stream."""
+    network = model.module
+    there = list(model.batches(Clip(clips.paths("street")[0], clips.grid)))
+    back = [
+        earlier | {"curr_from_prev": later["curr_from_prev"].inverse(), "dt_s": later["dt_s"]}
+        for earlier, later in pairwise(there)
+    ]
+    lap, memory, peaks = there[1:] + back[::-1], network.initial_state(), []
+    for inputs in islice(chain(there[:1], cycle(lap)), frames):
+        outputs, memory = network(inputs, memory)
+        peaks.append(torch.stack([_features(memory).abs().max(), outputs.logits.abs().max()]))
+    parts = {"": slice(None), ", first lap": slice(len(lap)), ", last lap": slice(-len(lap), None)}
+    yield {"Activations of": model.name, "Frames": f"{frames:,}"} | {
+        f"Largest {name}{when}": f"{largest[part].max():.2f}"
+        for name, largest in zip(("memory", "logit"), torch.stack(peaks).T, strict=True)
+        for when, part in parts.items()
     }

@@ -7,7 +7,8 @@ from benchmarks.flashocc import FlashOcc, Splat, TrainableFlashOcc
 from benchmarks.network_speed import CONFIG, frame, ring
 from voxtide.core.grid import GridSpec
 from voxtide.learn.fast import FastNetwork
-from voxtide.learn.network import OccupancyNetwork, _best_at_once, _best_in_turn
+from voxtide.learn.heads.decoding import _best_at_once, _best_in_turn
+from voxtide.learn.network import OccupancyNetwork
 from voxtide.learn.objective import losses
 
 SMALL = replace(CONFIG, image_size=(32, 64), half_width_m=4.8)

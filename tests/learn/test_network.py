@@ -4,8 +4,8 @@ from torch.testing import assert_close
 
 from voxtide import State
 from voxtide.learn import ModelConfig, OccupancyNetwork, class_weights
-from voxtide.learn.network import Outputs
 from voxtide.learn.objective import losses
+from voxtide.learn.outputs import Outputs
 
 TINY = {
     "voxel_size_m": 1.0,
@@ -34,8 +34,9 @@ def frame(network, *dt_s):
 
 def latched(**changes):
     network = tiny(**changes).requires_grad_(False)
-    network.fusion.gate.weight.zero_()
-    network.fusion.gate.bias.fill_(-30)
+    for memory in network.memory.sensed, network.memory.believed:
+        memory.gate.weight.zero_()
+        memory.gate.bias.fill_(-30)
     return network
 
 
@@ -49,7 +50,7 @@ def phantom(network, inputs, frames):
 
 
 def test_the_memory_follows_translation_and_yaw():
-    network = latched(half_life_s=1.0)
+    network = latched(half_life_s=2.5)
     inputs = frame(network, 1.0)
     # A metre on and facing left, what was at (2.5, 1.5) is at (1.5, -1.5).
     inputs["curr_from_prev"][0, :2] = torch.tensor([[0, 1, 0, 0], [-1, 0, 0, 1]])
@@ -60,9 +61,15 @@ def test_the_memory_follows_translation_and_yaw():
 
 @pytest.mark.parametrize("rate_hz", [2, 10, 20])
 def test_a_phantom_halves_in_the_half_life_behind_a_shut_gate(rate_hz):
-    network = latched(half_life_s=0.5)
-    left = phantom(network, frame(network, 1 / rate_hz), rate_hz // 2)
-    assert left.max() == pytest.approx(0.5, abs=1e-4)
+    """At its worst, the trunk passes all that is left in the first memory on to the second."""
+    memories = latched(half_life_s=1.5).memory
+    inputs = {"curr_from_prev": torch.eye(4)[None], "dt_s": torch.tensor([1 / rate_hz])}
+    state = torch.zeros(1, 10, 8, 8)
+    state[:, [0, 5]] = 1
+    for _ in range(round(1.5 * rate_hz)):
+        _, state = memories(torch.zeros(1, 4, 8, 8), state, inputs, lambda both: both[:, 4:])
+    assert state[0, 0, 4, 4] == pytest.approx(0.5**2.5, abs=1e-4)
+    assert 0.35 < state[0, 5, 4, 4] < 0.5
 
 
 def test_a_phantom_is_gone_after_the_greatest_age():
@@ -87,16 +94,19 @@ def test_one_stream_of_a_batch_restarts_and_only_that_one(dt_s):
 
 
 def test_the_memory_never_exceeds_what_single_frames_gave_it():
-    network, peaks = tiny().requires_grad_(False), []
-    network.fusion.gate.weight.normal_(std=10)
-    network.trunk.register_forward_hook(lambda _, __, bev: peaks.append(bev.abs().max().item()))
+    network, peaks = tiny().requires_grad_(False), ([], [])
+    for memory in network.memory.sensed, network.memory.believed:
+        memory.gate.weight.normal_(std=10)
+    for part, seen in zip((network.stem, network.trunk), peaks, strict=True):
+        part.register_forward_hook(lambda *call, seen=seen: seen.append(call[-1].abs().max()))
     state = network.initial_state()
     for _ in range(300):
         inputs = frame(network, 0.1)
         inputs["curr_from_prev"][0, :2, 3] = torch.randn(2) / 4
         _, state = network(inputs, state)
-        assert state[:, :-1].abs().max() <= max(peaks) + 1e-5
-        assert 0 <= state[:, -1].min() <= state[:, -1].max() <= network.config.max_age_s
+        for held, seen in zip(state.chunk(2, 1), peaks, strict=True):
+            assert held[:, :-1].abs().max() <= max(seen) + 1e-5
+            assert 0 <= held[:, -1].min() <= held[:, -1].max() <= network.config.max_age_s
 
 
 @pytest.mark.parametrize("label", [255, 0])
@@ -133,7 +143,7 @@ def test_free_needs_evidence_and_is_never_said_of_a_return():
 
 def test_decoding_agrees_with_softmax_and_argmax():
     inputs, outputs, decoded = decoded_noise()
-    logits, known = outputs.logits.movedim(2, -1), outputs.known.movedim(1, -1).sigmoid()
+    logits, known = outputs.logits.movedim(2, -1), (outputs.known + 3).movedim(1, -1).sigmoid()
     assert torch.equal(decoded.argmax.long(), logits.argmax(1))
     assert torch.equal(decoded.semantics.long(), logits[:, 1:].argmax(1))
     mapped = (inputs["sweep"] >= 2) | (inputs["live_map"] >= 2)

@@ -17,5 +17,5 @@ def lively(seed=0, **options):
             module.running_mean.normal_(0, 0.2)
             module.running_var.uniform_(0.5, 1.5)
             module.bias.normal_(0.1, 0.2)
-    network.head.layers[-1].weight *= 10
+    network.head.layers.layers[-1].weight *= 10
     return network

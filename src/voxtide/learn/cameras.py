@@ -15,7 +15,7 @@ from voxtide.runtime.cameras import STRIDE
 from voxtide.runtime.config import ModelConfig
 
 _FEATURES = 8  # for each voxel
-_NECK = 64
+NECK = 64
 _HINTS = 8
 _RANGE_M = 0.5, 80.0  # depths beyond are learned as these
 _TYPICAL_M, _TYPICAL_FOCAL_PX = 15.0, 350.0
@@ -35,11 +35,11 @@ class CameraEncoder(nn.Module):
         self.floor_m = GridSpec.around_ego(config.voxel_size_m).lower_m[2]
         self.backbone = ResNet(config.backbone, stages=3)
         _, fine, coarse = self.backbone.widths
-        self.coarse = nn.Sequential(conv_block(coarse, 2 * _NECK, 1), conv_block(2 * _NECK, _NECK))
-        self.fine = conv_block(fine, _NECK, 1)
-        self.hints = nn.Conv2d(_HINTS, _NECK, 1, bias=False)
-        self.merge = nn.Sequential(conv_block(_NECK, _NECK), conv_block(_NECK, _NECK))
-        self.pixels = nn.Conv2d(_NECK, _FEATURES + 3, 1)
+        self.coarse = nn.Sequential(conv_block(coarse, 2 * NECK, 1), conv_block(2 * NECK, NECK))
+        self.fine = conv_block(fine, NECK, 1)
+        self.hints = nn.Conv2d(_HINTS, NECK, 1, bias=False)
+        self.merge = nn.Sequential(conv_block(NECK, NECK), conv_block(NECK, NECK))
+        self.pixels = nn.Conv2d(NECK, _FEATURES + 3, 1)
         self.lifter = Lifter(shape, config.voxel_size_m, config.image_size)
         self.mix = nn.Conv2d((_FEATURES + GEOMETRY) * shape[2], c_out, 1, bias=False)
 
@@ -47,20 +47,22 @@ class CameraEncoder(nn.Module):
         """Start the ResNet from ImageNet: a safetensors file, or else a download."""
         self.backbone.load_pretrained(path)
 
-    def forward(self, images: Tensor, image_from_cell: Tensor) -> tuple[Tensor, Tensor]:
-        """Take uint8 (B, N, H, W, 3) and (B, N, 3, 4). Return (B, C, X, Y) features, and the
-        (B, N, 2, H / 8, W / 8) log of each depth in metres, and that log's spread."""
+    def forward(self, images: Tensor, image_from_cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Take uint8 (B, N, H, W, 3) and (B, N, 3, 4). Return (B, C, X, Y) features; the
+        (B, N, 2, h, w) log of each depth in metres and that log's spread; and the pictures'
+        (B, N, `NECK`, h, w) features. h and w count blocks of 8 pixels."""
         _, fine, coarse = self.backbone(images.flatten(0, 1))
         hints, by_road, by_size = self._priors(image_from_cell.flatten(0, 1).float())
         coarse = functional.interpolate(self.coarse(coarse), size=fine.shape[2:])
-        pixels = self.pixels(self.merge(self.fine(fine) + coarse + self.hints(hints)))
+        features = self.merge(self.fine(fine) + coarse + self.hints(hints))
+        pixels = self.pixels(features)
         on_road, change, doubt = pixels[:, _FEATURES:].float().split(1, 1)
         log_depth = by_size + torch.sigmoid(on_road) * (by_road - by_size) + change / 2
         spread = _SPREADS[0] + _SPREADS[1] * torch.sigmoid(doubt - 1)
         rig = -1, images.shape[1]
         depth = torch.unflatten(torch.cat([log_depth, spread], 1), 0, rig)
         voxels = self.lifter(pixels[:, :_FEATURES].unflatten(0, rig), depth, image_from_cell)
-        return self.mix(voxels.flatten(1, 2)), depth
+        return self.mix(voxels.flatten(1, 2)), depth, features.unflatten(0, rig)
 
     def _priors(self, image_from_cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return hints about each pixel's ray, and two guesses at its log depth that hold for any

@@ -14,8 +14,8 @@ from voxtide.core.arrays import Array
 from voxtide.core.errors import VoxtideError
 from voxtide.learn.network import OccupancyNetwork
 from voxtide.learn.streaming import Step
-from voxtide.runtime.description import CONFIG_KEY, encode_config
-from voxtide.runtime.engine import LAYERS, MEMORY, NEXT_MEMORY
+from voxtide.runtime.description import CONFIG_KEY, encode_config, layer_shapes
+from voxtide.runtime.engine import MEMORY, NEXT_MEMORY
 
 _OPSET = 18
 _PER_CAMERA = ("images", "image_from_cell")
@@ -41,7 +41,7 @@ def to_onnx(network: OccupancyNetwork, example: Mapping[str, Array]) -> bytes:
             (Step if remembers else _Forgetful)(network).eval(),
             kwargs={"inputs": inputs} | memory,
             input_names=[*inputs, *memory],
-            output_names=[*LAYERS, *[NEXT_MEMORY] * remembers],
+            output_names=[*layer_shapes(network.config), *[NEXT_MEMORY] * remembers],
             dynamic_shapes=shapes if network.config.cameras else None,
             opset_version=_OPSET,
             dynamo=True,

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-from voxtide.learn.network import Decoded, OccupancyNetwork
+from voxtide.learn.network import OccupancyNetwork
+from voxtide.learn.outputs import Decoded
 
 _WARM_UPS = 3
 T = TypeVar("T")
@@ -145,7 +146,9 @@ def _forward(
 ) -> tuple[tuple[Tensor, ...], Tensor]:
     outputs, state = network(inputs, state)
     if decode:
-        return tuple(network.decode(outputs, inputs)), state
+        return tuple(part for part in network.decode(outputs, inputs) if part is not None), state
+    if outputs.fine is not None:
+        return (network.decode(outputs, inputs).argmax,), state
     return (outputs.logits.argmax(1).byte().permute(0, 2, 3, 1),), state
 
 

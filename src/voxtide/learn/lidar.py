@@ -19,27 +19,12 @@ def planes(codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 class LidarEncoder(nn.Module):
-    """Takes the `planes` of one or more grids."""
+    """Coded grids to (B, C, X, Y) features, with `stride` voxels along each of their cells."""
 
-    def __init__(self, grids: int, num_z: int, c_out: int) -> None:
+    def __init__(self, grids: int, num_z: int, c_out: int, stride: int = 1) -> None:
         super().__init__()
-        self.mix = nn.Conv2d(grids * _PER_VOXEL * num_z, c_out, 1, bias=False)
-        self.trust = nn.Parameter(torch.tensor([[-4.0, 2.0], [-2.0, 4.0]]).repeat(grids, 1, 1))
-        """(grids, 2, 2): what a voxel's own occupied and free add to two of its logits."""
+        self.mix = nn.Conv2d(grids * _PER_VOXEL * num_z, c_out, stride, stride, bias=False)
 
-    def forward(self, grids: Sequence[Sequence[Tensor]]) -> Tensor:
-        """Return (B, C, X, Y) features."""
-        features: Tensor = self.mix(torch.cat([plane for grid in grids for plane in grid], 1))
+    def forward(self, grids: Sequence[Tensor]) -> Tensor:
+        features: Tensor = self.mix(torch.cat([part for g in grids for part in planes(g)], 1))
         return features
-
-    def shortcut(self, grids: Sequence[Sequence[Tensor]], logit: int) -> Tensor:
-        """Return what to add to the (B, Z, X, Y) logit of free (0) or of evidence (1).
-
-        A trunk of a few channels then need not carry each measured voxel through.
-        """
-        terms = [
-            grid[plane] * self.trust[index, logit, plane]
-            for index, grid in enumerate(grids)
-            for plane in range(2)
-        ]
-        return sum(terms[1:], terms[0])

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Mapping
 from copy import deepcopy
-from operator import attrgetter
 from pathlib import Path
 
 import torch
@@ -14,21 +13,20 @@ from voxtide.core.errors import VoxtideError
 from voxtide.learn.checkpoint import load_model
 from voxtide.learn.fast import FastNetwork
 from voxtide.learn.network import OccupancyNetwork
-from voxtide.runtime.description import encode_config
-from voxtide.runtime.engine import LAYERS
+from voxtide.runtime.description import encode_config, layer_shapes
 
 
 class Step(nn.Module):
-    """Inputs and memory in; the decoded `LAYERS` and then the next memory out."""
+    """Inputs and memory in; the decoded layers and then the next memory out."""
 
     def __init__(self, network: OccupancyNetwork) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.names = network, list(layer_shapes(network.config))
 
     def forward(self, inputs: Mapping[str, Tensor], memory: Tensor) -> tuple[Tensor, ...]:
         outputs, memory = self.network(inputs, memory)
         decoded = self.network.decode(outputs, inputs)
-        return *(getattr(decoded, name) for name in LAYERS), memory
+        return *(getattr(decoded, name) for name in self.names), memory
 
 
 class TorchEngine:
@@ -65,9 +63,10 @@ class TorchEngine:
         device = self._memory.device
         batch = {name: torch.tensor(a, device=device)[None] for name, a in inputs.items()}
         if self._fast:
-            layers = list(attrgetter(*LAYERS)(self._fast(batch)))
+            decoded = self._fast(batch)
+            layers = [getattr(decoded, name) for name in self._step.names]
         else:
             with torch.inference_mode():
                 *layers, self._memory = self._step(batch, self._memory)
         arrays = [layer[0].contiguous().cpu().numpy() for layer in layers]
-        return dict(zip(LAYERS, arrays, strict=True))
+        return dict(zip(self._step.names, arrays, strict=True))

@@ -33,14 +33,32 @@ class ModelConfig:
         The height and width that pictures are brought to.
     backbone
         The picture encoder.
+    lifting
+        How pictures reach the bird's-eye view: by predicted depth, or by BEVFormer's attention.
     widths
         The trunk's channels at full resolution, and after each halving.
     memory
         Carry features from frame to frame.
+    temporal
+        What mixes the past in: a gate, or BEVFormer's deformable self-attention.
     half_life_s
         With no evidence, what is remembered halves in this time at the latest.
     max_age_s
         Memory that is older is dropped.
+    head
+        What turns features into voxels: channel to height, 3D convolutions, or coarse to fine.
+    kept_share
+        The most of each level's cells that the coarse-to-fine head may refine.
+    gaussians
+        Give each voxel a Gaussian's shape, for training by splatting.
+    flow
+        Give velocities.
+    horizons_s
+        Forecast where movers will be this many seconds on.
+    modes
+        How many joint futures to give beside the marginal.
+    plan
+        Let the futures depend on the ego's plan.
     """
 
     voxel_size_m: float = 0.4
@@ -52,7 +70,16 @@ class ModelConfig:
     cameras: bool = False
     image_size: tuple[int, int] = (256, 704)
     backbone: Literal["resnet18", "resnet50"] = "resnet18"
+    lifting: Literal["depth", "attention"] = "depth"
     widths: tuple[int, ...] = (32, 48, 64, 128)
     memory: bool = True
+    temporal: Literal["gate", "attention"] = "gate"
     half_life_s: float = 2.0
     max_age_s: float = 3.0
+    head: Literal["channels", "conv3d", "coarse_to_fine"] = "channels"
+    kept_share: float = 0.2
+    gaussians: bool = False
+    flow: bool = False
+    horizons_s: tuple[float, ...] = ()
+    modes: int = 0
+    plan: bool = False

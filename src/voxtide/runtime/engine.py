@@ -6,15 +6,14 @@ from typing import Protocol
 
 import numpy as np
 
-from voxtide.core.arrays import Array
+from voxtide.core.arrays import F32, I64, Array
 from voxtide.core.frame import Frame
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy, State
 from voxtide.runtime.config import ModelConfig
+from voxtide.runtime.voxels import MOVING, UNKNOWN
 
 SHIPPED = Path(__file__).with_name("shipped") / "lidar.onnx"
-LAYERS = ("state", "semantics", "probability", "top", "argmax")
-"""A step's (X, Y, Z) outputs, as `OccupancyNetwork.decode` gives them."""
 MEMORY, NEXT_MEMORY = "memory", "next_memory"
 
 
@@ -27,7 +26,7 @@ class Engine(Protocol):
         """Return what tells this model from any other."""
 
     def __call__(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
-        """Take what a `Feeder` made, and return the `LAYERS`."""
+        """Take what a `Feeder` made, and return the layers of `layer_shapes`."""
 
 
 def to_occupancy(
@@ -48,7 +47,19 @@ def to_occupancy(
         semantics=layers["semantics"] * occupied,
         probability=np.where(state.astype(np.bool_), layers["probability"], np.float32(np.nan)),
         top_m=top_m,
+        flow_mps=_flow_mps(layers, grid, cells) if "moves" in layers else None,
     )
+
+
+def _flow_mps(layers: Mapping[str, Array], grid: GridSpec, cells: I64) -> F32:
+    """Return the occupied cells' velocities, from those of the trunk's columns."""
+    stride = grid.shape[0] // len(layers["moves"])
+    x, y, z = (index // stride for index in np.unravel_index(cells, grid.shape))
+    moves = layers["moves"][x, y, z][:, None]
+    velocities = np.where(moves == UNKNOWN, np.nan, layers["velocity"][x, y] * (moves == MOVING))
+    flow_mps = np.full((*grid.shape, 2), np.nan, np.float32)
+    flow_mps.reshape(-1, 2)[cells] = velocities
+    return flow_mps
 
 
 def to_plain(layers: Mapping[str, Array], grid: GridSpec) -> Occupancy:

@@ -11,8 +11,14 @@ import numpy as np
 from voxtide.core.arrays import Array
 from voxtide.core.errors import VoxtideError
 from voxtide.kernels.threads import thread_count
-from voxtide.runtime.description import CONFIG_KEY, decode_config, input_types, model_grid
-from voxtide.runtime.engine import LAYERS, MEMORY, NEXT_MEMORY
+from voxtide.runtime.description import (
+    CONFIG_KEY,
+    decode_config,
+    input_types,
+    layer_shapes,
+    memory_shape,
+)
+from voxtide.runtime.engine import MEMORY, NEXT_MEMORY
 
 _MAX_BYTES = 2**31  # protobuf's limit
 _FATAL_ONLY = 4
@@ -33,7 +39,7 @@ class OnnxEngine:
         metadata = self._session.get_modelmeta().custom_metadata_map
         self.config = decode_config(metadata.get(CONFIG_KEY), path)
         self._shapes = {port.name: tuple(port.shape[1:]) for port in self._session.get_inputs()}
-        self._outputs = [*LAYERS, *[NEXT_MEMORY] * self.config.memory]
+        self._outputs = [*layer_shapes(self.config), *[NEXT_MEMORY] * self.config.memory]
         self._check_ports()
         self._memory: dict[str, Array] = {}
         if self.config.memory:
@@ -50,16 +56,16 @@ class OnnxEngine:
             raise VoxtideError(f"{self._path} does not run ({error}). {_REMEDY}") from error
         if self._memory:
             self._memory[MEMORY] = results.pop()
-        return {name: result[0] for name, result in zip(LAYERS, results, strict=True)}
+        return {name: result[0] for name, result in zip(self._outputs, results, strict=False)}
 
     def _check_ports(self) -> None:
-        config, shape = self.config, model_grid(self.config).shape
+        config = self.config
         outputs = {port.name: tuple(port.shape[1:]) for port in self._session.get_outputs()}
-        memory = (config.widths[0] + 1, *shape[:2]) if config.memory else None
+        memory = memory_shape(config) if config.memory else None
         if not (
             set(self._shapes) <= {MEMORY, *input_types(config, 1)}
             and self._shapes.get(MEMORY) == memory == outputs.get(NEXT_MEMORY)
-            and all(outputs.get(name) == shape for name in LAYERS)
+            and all(outputs.get(name) == shape for name, shape in layer_shapes(config).items())
         ):
             raise VoxtideError(
                 f"The inputs and outputs of {self._path} do not fit its config. {_REMEDY}"

@@ -7,6 +7,8 @@ from voxtide.core.occupancy import Occupancy, State
 
 LOWEST, TOP_STEPS = State.OCCUPIED.value, 254
 """0 is unobserved and 1 free. From 2 on it is occupied, and counts the top within the voxel."""
+UNKNOWN, STANDING, MOVING = range(3)
+"""Whether a voxel moves."""
 
 
 def coded(occupancy: Occupancy) -> U8:

@@ -80,7 +80,7 @@ class Tokened(vt.Log):
 
 def test_challenge_files_hold_the_plain_argmax_in_occ3d_ids(models, drive, tmp_path):
     network = lively(half_width_m=40.0, height_m=6.4, widths=(2,), memory=False)
-    last = network.head.layers[-1]
+    last = network.head.layers.layers[-1]
     last.weight.zero_()
     bias = last.bias.view(-1, 16).fill_(-50)  # nothing is known, and there is no evidence
     bias[1, :3], bias[4, 3], bias[0, 4:] = 50, 50, 50  # ground, a layer of car, and free

@@ -1,14 +1,18 @@
-from itertools import product
-
 import numpy as np
 import pytest
 import torch
 
 from voxtide.core.poses import make_pose
-from voxtide.learn.data.augment import Symmetry, augmented
+from voxtide.learn.data import augment
+from voxtide.learn.data.sampler import SYMMETRIES, Symmetry
 from voxtide.learn.fusion import warp_bev
 
-ALL = [Symmetry(turns, flip) for turns, flip in product(range(4), (False, True))]
+
+def augmented(example, symmetry):
+    """Run it as the second of a batch, beside one that is turned otherwise."""
+    batch = {name: torch.tensor(np.stack([array] * 2)) for name, array in example.items()}
+    new = augment.augmented(batch, torch.tensor([3, SYMMETRIES.index(symmetry)]))
+    return {name: arrays[1].numpy() for name, arrays in new.items()}
 
 
 def marked(cell=(5, 4, 1)):
@@ -30,7 +34,7 @@ def marked(cell=(5, 4, 1)):
 def test_voxels_flow_and_motion_land_where_computed_by_hand(symmetry, cell, flow, step_m):
     flow_mps = np.full((6, 6, 2, 3), np.nan, np.float32)
     flow_mps[5, 4, 1] = 3, 2, 1
-    motion = make_pose((-1, 0.5, 0), yaw_rad=0.2)
+    motion = make_pose((-1, 0.5, 0), yaw_rad=0.2).astype(np.float32)
     example = {"target": marked(), "sweep": marked(), "flow_mps": flow_mps}
     new = augmented(example | {"curr_from_prev": motion}, symmetry)
     assert np.array_equal(new["target"], marked(cell))
@@ -41,7 +45,7 @@ def test_voxels_flow_and_motion_land_where_computed_by_hand(symmetry, cell, flow
     assert np.allclose(new["curr_from_prev"], make_pose((*step_m, 0), yaw_rad=yaw_rad))
 
 
-@pytest.mark.parametrize("symmetry", ALL)
+@pytest.mark.parametrize("symmetry", SYMMETRIES)
 def test_a_moved_voxel_still_projects_to_its_pixel(symmetry):
     matrices = np.random.default_rng(0).normal(size=(2, 3, 4)).astype(np.float32)
     matrices[1] = 0
@@ -51,7 +55,7 @@ def test_a_moved_voxel_still_projects_to_its_pixel(symmetry):
     assert not new["image_from_cell"][1].any()
 
 
-@pytest.mark.parametrize("symmetry", ALL)
+@pytest.mark.parametrize("symmetry", SYMMETRIES)
 def test_the_warped_memory_turns_with_the_grid(symmetry):
     def warped(example):
         bev = torch.from_numpy(example["sweep"]).permute(2, 0, 1)[None]

@@ -5,11 +5,10 @@ import pytest
 
 from voxtide.core.errors import VoxtideError
 from voxtide.core.poses import make_pose
-from voxtide.learn.data.augment import Symmetry
 from voxtide.learn.data.cache import is_cached, write_clip
 from voxtide.learn.data.config import DataConfig
 from voxtide.learn.data.dataset import OccupancyDataset, collate
-from voxtide.learn.data.sampler import Pick
+from voxtide.learn.data.sampler import Pick, Symmetry
 from voxtide.learn.data.sources import sources_of
 from voxtide.runtime.config import ModelConfig
 

@@ -15,7 +15,7 @@ from voxtide.store.files import remove_scratch, write_whole
 from voxtide.store.npz import encode_npz, read_npz
 
 _INDEX = "clip.npz"
-_FORMAT = 1
+_FORMAT = 2
 
 
 class Source(Protocol):

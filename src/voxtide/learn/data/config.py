@@ -32,6 +32,8 @@ class DataConfig:
     """In a simulated clip."""
     val_clips: Positive = 4
     """The most that are validated on during the run."""
+    scenes: tuple[str, ...] = ()
+    """Simulated scenes, drawn evenly. By default, mostly streets, with some hard cases."""
     held_out_debris: tuple[str, ...] = ()
     """Kinds of debris that simulated training clips never hold."""
     cameras: bool = False
@@ -46,3 +48,5 @@ class DataConfig:
     """Stop making examples after this long, and train on the clips that exist; 0 for no limit."""
     loaders: Count = 0
     """Processes that load examples; 0 to load them in the training process."""
+    device_share: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    """The examples stay on the GPU, and need no loaders, if they fit in this share of its room."""

@@ -12,8 +12,10 @@ from voxtide.core.poses import invert
 from voxtide.learn.data.augment import augmented
 from voxtide.learn.data.cache import Clip
 from voxtide.learn.data.examples import IGNORE
-from voxtide.learn.data.sampler import Pick
+from voxtide.learn.data.futures import FUTURE_ARRAYS
+from voxtide.learn.data.sampler import SYMMETRIES, Pick, Symmetry
 from voxtide.runtime.config import ModelConfig
+from voxtide.runtime.inputs import FIRST_DT_S
 
 Batch = dict[str, Tensor]
 _MISSING_CAMERA = {"images": 0, "image_from_cell": 0, "depth_m": torch.nan}
@@ -22,14 +24,18 @@ _MISSING_CAMERA = {"images": 0, "image_from_cell": 0, "depth_m": torch.nan}
 class OccupancyDataset(Dataset[Batch]):
     """The inputs that `config` takes, and their targets. Voxels and pictures stay uint8.
 
-    An index is a `Pick`, or a number that counts through all the clips' frames.
+    An index is a `Pick`, or a number that counts through all the clips' frames. `also` names
+    more of the cached arrays.
     """
 
-    def __init__(self, clips: Sequence[Clip], config: ModelConfig) -> None:
+    def __init__(
+        self, clips: Sequence[Clip], config: ModelConfig, also: Sequence[str] = ()
+    ) -> None:
         self.clips, self.lengths = clips, [len(clip) for clip in clips]
         self._inputs = ("sweep",) * config.lidar + ("images", "image_from_cell") * config.cameras
         targets = ("live_map", "target", "target_top", *("depth_m",) * config.cameras)
-        self._names = (*self._inputs, *targets)
+        motion = ("moves", "flow_mps") * config.flow + FUTURE_ARRAYS * bool(config.horizons_s)
+        self._names = (*self._inputs, *targets, *motion, *also)
         self._classes, self._firsts = 1 + len(config.class_names), np.cumsum([0, *self.lengths])
 
     def __len__(self) -> int:
@@ -41,13 +47,22 @@ class OccupancyDataset(Dataset[Batch]):
         example = clip.read(frame, self._names)
         if missing := [name for name in self._inputs if name not in example]:
             raise VoxtideError(f"{clip.folder} has no {missing[0]}. Prepare it for this model.")
-        curr_from_prev, dt_s = np.eye(4), -1.0
+        curr_from_prev, dt_s = np.eye(4), FIRST_DT_S
         if frame > 0 and not pick.starts:
             curr_from_prev = invert(clip.world_from_grid[frame]) @ clip.world_from_grid[frame - 1]
             dt_s = (clip.timestamps_ns[frame] - clip.timestamps_ns[frame - 1]) / 1e9
         example["curr_from_prev"] = curr_from_prev.astype(np.float32)
         example["dt_s"] = np.array(dt_s, np.float32)
-        return {k: torch.from_numpy(v) for k, v in augmented(example, pick.symmetry).items()}
+        tensors = {name: torch.from_numpy(array) for name, array in example.items()}
+        if pick.symmetry == Symmetry():
+            return tensors
+        batch = {name: tensor[None] for name, tensor in tensors.items()}
+        batch = augmented(batch, torch.tensor([SYMMETRIES.index(pick.symmetry)]))
+        return {name: tensor[0] for name, tensor in batch.items()}
+
+    def row(self, pick: Pick) -> int:
+        """Return the number of a pick's frame."""
+        return int(self._firsts[pick.clip]) + pick.frame
 
     def class_counts(self) -> Tensor:
         """Return how many voxels are free, and of each class."""

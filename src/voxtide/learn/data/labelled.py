@@ -17,11 +17,11 @@ from voxtide.formats import Entry
 from voxtide.learn.data.cache import keyed
 from voxtide.learn.data.examples import IGNORE, Example, class_table, example_of
 from voxtide.learn.data.scenes import Scene
+from voxtide.learn.data.sensing import Sensing
 from voxtide.readers import default_grid, open_log
 from voxtide.readers.search import find_logs
-from voxtide.runtime.cameras import camera_inputs, depth_targets
 from voxtide.runtime.config import ModelConfig
-from voxtide.runtime.lidar import MapVoxels, SweepVoxels
+from voxtide.runtime.description import model_grid
 
 
 @dataclass(frozen=True)
@@ -46,21 +46,17 @@ class LabelledSource:
         # Occ3D's heights are from the road, wherever the log has its ego frame.
         floor_m = (default_grid(log) if scene.read is None else scene.grid).lower_m[2]
         window = window_of(scene, config)
-        grid = _grid(config)
+        grid = model_grid(config)
         grid = replace(grid, lower_m=(*grid.lower_m[:2], floor_m))
         table = class_table(scene.class_names, config.class_names)
-        sweeps, maps, has_pictures = SweepVoxels(grid, 1), MapVoxels(grid, 1), False
+        sensing, has_pictures = Sensing(config, grid), False
         for frame, entry in self._frames(log):
             if entry is None:
-                maps(frame)
+                sensing.pass_by(frame)
                 continue
-            inputs = {"sweep": sweeps(frame), "live_map": maps(frame)}
-            if config.cameras:
-                inputs |= camera_inputs(frame, grid, config.image_size)
-                inputs["depth_m"] = depth_targets(frame, config.image_size)
-                has_pictures |= bool(frame.cameras)
+            has_pictures |= bool(frame.cameras)
             labels = _cropped(self._labels(entry, frame), window, grid, frame)
-            example = example_of(labels, table, inputs)
+            example = example_of(labels, table, sensing(frame))
             if self.mask_camera and labels.mask_camera is not None:
                 example["target"][~labels.mask_camera] = IGNORE
                 example["target_top"][~labels.mask_camera] = 0
@@ -118,7 +114,7 @@ class LabelledSource:
 
 def window_of(scene: Scene, config: ModelConfig) -> tuple[slice, ...]:
     """Return the model's grid within the labels' grid, or raise if it is no part of it."""
-    wanted, found = _grid(config), scene.grid
+    wanted, found = model_grid(config), scene.grid
     starts = np.append(np.subtract(wanted.lower_m, found.lower_m)[:2] / found.voxel_size_m, 0)
     firsts = starts.round().astype(int)
     is_aligned = np.allclose([*starts, wanted.voxel_size_m], [*firsts, found.voxel_size_m], 0, 1e-4)
@@ -131,10 +127,6 @@ def window_of(scene: Scene, config: ModelConfig) -> tuple[slice, ...]:
             f"model.height_m={found.shape[2] * size_m:g} if the labels' is centred on the ego."
         )
     return tuple(map(slice, firsts, firsts + wanted.shape))
-
-
-def _grid(config: ModelConfig) -> GridSpec:
-    return GridSpec.around_ego(config.voxel_size_m, 0, config.half_width_m, config.height_m)
 
 
 def _described(grid: GridSpec) -> str:

@@ -7,9 +7,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxtide.core.arrays import I64
+from voxtide.core.arrays import F64, I64
 from voxtide.core.errors import VoxtideError
-from voxtide.learn.data.augment import Symmetry
+
+
+class Symmetry(NamedTuple):
+    """A mirror of y if `flip`, and then `turns` quarter turns to the left."""
+
+    turns: int = 0
+    flip: bool = False
+
+    @property
+    def new_from_old(self) -> F64:
+        """The 4x4 matrix, in the grid's frame."""
+        turn = np.eye(4)
+        turn[:2, :2] = np.linalg.matrix_power([[0, -1], [1, 0]], self.turns)
+        return turn @ np.diag([1.0, -1.0 if self.flip else 1.0, 1.0, 1.0])
+
+
+SYMMETRIES = [Symmetry(turns, flip) for turns in range(4) for flip in (False, True)]
 
 
 class Pick(NamedTuple):
@@ -58,10 +74,10 @@ class SequenceSampler:
             clip = int(_order(self._seed, epoch, len(self._lengths))[place])
             # Streams join their first clips part way, so that they do not all start anew at once.
             first = int(rng.integers(self._lengths[clip])) if turn == stream else 0
-            turns, flip = divmod(int(rng.integers(8)) * self._augment, 2)
+            symmetry = SYMMETRIES[int(rng.integers(8)) * self._augment]
             frames = range(first, self._lengths[clip])
             for frame in frames[skip:]:
-                yield Pick(clip, frame, frame == first, Symmetry(turns, bool(flip)))
+                yield Pick(clip, frame, frame == first, symmetry)
             skip = max(0, skip - len(frames))
 
 

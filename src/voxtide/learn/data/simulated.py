@@ -6,12 +6,14 @@ from typing import TypeVar
 
 import numpy as np
 
+from voxtide.core.arrays import F64
 from voxtide.core.classes import OCC3D_CLASSES
-from voxtide.core.grid import GridSpec
+from voxtide.core.frame import Frame
 from voxtide.core.poses import make_pose
 from voxtide.learn.data.examples import Example, class_table, example_of
+from voxtide.learn.data.sensing import Sensing
 from voxtide.runtime.config import ModelConfig
-from voxtide.runtime.lidar import MapVoxels, SweepVoxels
+from voxtide.runtime.description import model_grid
 from voxtide.sim.log import simulate
 from voxtide.sim.options import LidarName, SimOptions
 from voxtide.sim.sensors.rig import PERIOD_S
@@ -21,10 +23,12 @@ from voxtide.sim.world.names import DEBRIS
 
 TEST_SEEDS = 1_000_000
 """Seeds from here up are never trained on."""
-_SCENES = {"street": 0.76, "pedestrian": 0.08, "debris": 0.08, "standing-ego": 0.04, "ramp": 0.04}
+_SCENES = {"street": 0.66, "crowd": 0.18, "debris": 0.08, "standing-ego": 0.04, "ramp": 0.04}
 _LIDARS: dict[LidarName, float] = {"64": 0.45, "32": 0.35, "16": 0.15, "solid-state": 0.05}
-_STRIDES = {1: 0.7, 2: 0.15, 5: 0.15}  # 10, 5 and 2 frames a second
+_STRIDES = {1: 0.76, 2: 0.12, 5: 0.12}  # 10, 5 and 2 frames a second
 _TILT_RAD = 0.012
+_FAINT_CLIPS = 0.2
+_PERSON = OCC3D_CLASSES.index("pedestrian")
 _T = TypeVar("_T")
 
 
@@ -33,17 +37,23 @@ def _pick(rng: np.random.Generator, shares: dict[_T, float]) -> _T:
 
 
 def simulated_clip(
-    config: ModelConfig, seed: int, frames: int, debris: Sequence[str] = DEBRIS
+    config: ModelConfig,
+    seed: int,
+    frames: int,
+    debris: Sequence[str] = DEBRIS,
+    scenes: Sequence[str] = (),
 ) -> Iterator[Example]:
     """Yield examples whose targets are the exact truth. The seed fixes everything."""
     rng = np.random.default_rng([seed, 8])
     name, lidar, stride = _pick(rng, _SCENES), _pick(rng, _LIDARS), _pick(rng, _STRIDES)
+    name = scenes[seed % len(scenes)] if scenes else name
     stride = stride if name == "street" else 1
     options = SimOptions(
         lidar=lidar,
         azimuth_steps=int(rng.integers(1000, 1900)) if lidar == "64" else None,
         range_noise_m=rng.uniform(0.01, 0.035),
         pose_jitter_m=rng.choice([0.0, 0.005, 0.015, 0.03]),
+        pose_drift=rng.choice([0.0, 0.0, 0.005]),
         cameras="ring" if config.cameras else "none",
         image_size=config.image_size,
         boxes=False,
@@ -55,25 +65,37 @@ def simulated_clip(
         frames=count,
         options=options,
     )
-    # The ego's frame is turned and tilted, and the road lies anywhere in its voxel.
-    roll_rad, pitch_rad = rng.normal(0, _TILT_RAD, 2)
-    yaw_rad = rng.uniform(-np.pi, np.pi) * (rng.random() < 0.5 and not config.cameras)
-    offset_m = rng.uniform(-0.5, 1.5), 0, rng.normal(0, 0.08)
-    ego_from_grid = make_pose(offset_m, roll_rad=roll_rad, pitch_rad=pitch_rad, yaw_rad=yaw_rad)
-    grid = GridSpec.around_ego(config.voxel_size_m, 0, config.half_width_m, config.height_m)
-    sweeps, maps, truth = SweepVoxels(grid, 1), MapVoxels(grid, 1), Truth(log.scene)
+    grid = model_grid(config)
+    ego_from_grid = np.eye(4) if config.cameras else _any_mount(rng)
+    kept = 10 ** rng.uniform(-2.3, -1) if rng.random() < _FAINT_CLIPS else 1.0
+    sensing, truth = Sensing(config, grid), Truth(log.scene)
     table = class_table(OCC3D_CLASSES, config.class_names)
     for index in range(0, count, stride):
-        frame, time_s = log[index], log.time_s(index)
+        frame, time_s = _with_faint_people(log[index], kept, rng), log.time_s(index)
         frame = replace(frame, world_from_ego=frame.world_from_ego @ ego_from_grid)
-        inputs = {"sweep": sweeps(frame), "live_map": maps(frame)}
-        if config.cameras:
-            from voxtide.runtime.cameras import camera_inputs, depth_targets
-
-            inputs |= camera_inputs(frame, grid, config.image_size)
-            inputs["depth_m"] = depth_targets(frame, config.image_size)
         labels = truth.at(time_s, grid, log.scene.ego.at(time_s) @ ego_from_grid)
         labels = replace(
             labels, world_from_grid=frame.world_from_ego, timestamp_ns=frame.timestamp_ns
         )
-        yield example_of(labels, table, inputs)
+        yield example_of(labels, table, sensing(frame))
+
+
+def _any_mount(rng: np.random.Generator) -> F64:
+    """Return an ego frame that is turned and tilted, with the road anywhere in its voxel.
+
+    Cameras get none of this: their calibration is all that tells them where the road is.
+    """
+    roll_rad, pitch_rad = rng.normal(0, _TILT_RAD, 2)
+    yaw_rad = rng.uniform(-np.pi, np.pi) * (rng.random() < 0.5)
+    offset_m = rng.uniform(-0.5, 1.5), 0, rng.normal(0, 0.08)
+    return make_pose(offset_m, roll_rad=roll_rad, pitch_rad=pitch_rad, yaw_rad=yaw_rad)
+
+
+def _with_faint_people(frame: Frame, share: float, rng: np.random.Generator) -> Frame:
+    """Keep only a share of the returns from people, as dark clothes do."""
+    (sweep,) = frame.sweeps
+    if share == 1 or sweep.classes is None:
+        return frame
+    lost = (sweep.classes == _PERSON) & (rng.random(len(sweep.points)) > share)
+    points = np.where(lost[:, None], np.float32(0), sweep.points)  # which means no return
+    return replace(frame, sweeps=(replace(sweep, points=points),))

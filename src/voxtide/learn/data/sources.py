@@ -33,14 +33,17 @@ class SimulatedSource:
     seed: int
     frames: int
     debris: tuple[str, ...]
+    scenes: tuple[str, ...]
 
     @property
     def name(self) -> str:
-        causes = repr(self.config), self.frames, self.debris, _recipe()
+        causes = repr(self.config), self.frames, self.debris, self.scenes, _recipe()
         return keyed(f"sim-{self.seed:07d}", *causes)
 
     def examples(self) -> Iterator[Example]:
-        return simulated.simulated_clip(self.config, self.seed, self.frames, self.debris)
+        return simulated.simulated_clip(
+            self.config, self.seed, self.frames, self.debris, self.scenes
+        )
 
 
 def sources_of(model: ModelConfig, data: DataConfig, tell: Callable[[str], None]) -> Sources:
@@ -57,8 +60,8 @@ def sources_of(model: ModelConfig, data: DataConfig, tell: Callable[[str], None]
     val_seeds = range(simulated.TEST_SEEDS, simulated.TEST_SEEDS + data.val_clips)
     return Sources(
         model,
-        [SimulatedSource(shape, seed, data.frames, debris) for seed in seeds],
-        [SimulatedSource(shape, seed, data.frames, DEBRIS) for seed in val_seeds],
+        [SimulatedSource(shape, seed, data.frames, debris, data.scenes) for seed in seeds],
+        [SimulatedSource(shape, seed, data.frames, DEBRIS, data.scenes) for seed in val_seeds],
     )
 
 
@@ -89,6 +92,7 @@ def example_config(model: ModelConfig, data: DataConfig) -> ModelConfig:
         half_width_m=model.half_width_m,
         height_m=model.height_m,
         class_names=model.class_names,
+        horizons_s=model.horizons_s,
     )
     has_pictures = model.cameras or data.cameras
     return replace(config, cameras=True, image_size=model.image_size) if has_pictures else config

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from voxtide.learn.data.config import Amount, Count, DataConfig, Positive
+from voxtide.learn.supervision.config import SupervisionConfig
 from voxtide.runtime.config import ModelConfig
 
 
@@ -43,6 +44,7 @@ class TrainConfig:
 
     model: ModelConfig = field(default_factory=ModelConfig)
     data: DataConfig = field(default_factory=DataConfig)
+    supervision: SupervisionConfig = field(default_factory=SupervisionConfig)
     optimisation: OptimisationConfig = field(default_factory=OptimisationConfig)
     seed: Count = 0
     """Of the first weights, the clips' order and the augmentation."""

@@ -13,6 +13,7 @@ from torch import Tensor
 from voxtide.core.errors import VoxtideError
 from voxtide.learn.checkpoint import save_model
 from voxtide.learn.data.dataset import Batch, OccupancyDataset, batches
+from voxtide.learn.data.resident import fits, resident_batches
 from voxtide.learn.data.sampler import SequenceSampler
 from voxtide.learn.losses import class_weights
 from voxtide.learn.network import OccupancyNetwork
@@ -97,7 +98,11 @@ class Loop:
             rank=accelerator.process_index,
             processes=accelerator.num_processes,
         )
-        return iter(batches(self._train, sampler, config.data.loaders, accelerator.device))
+        device = accelerator.device
+        room_bytes = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0
+        if room_bytes and fits(self._train, config.data.device_share * room_bytes):
+            return resident_batches(self._train, sampler, device)
+        return iter(batches(self._train, sampler, config.data.loaders, device))
 
     def _step(self, frames: list[Batch]) -> None:
         record, accelerator = self._record, self._accelerator

@@ -10,13 +10,13 @@ from typing import Any
 import msgspec
 
 from voxtide.core.errors import VoxtideError
-from voxtide.core.grid import GridSpec
 from voxtide.learn.training.config import TrainConfig
-from voxtide.sim.world.names import DEBRIS
+from voxtide.runtime.description import check_config
+from voxtide.sim.world.names import DEBRIS, SCENES
 
 _PRESETS = Path(__file__).parent / "presets"
 _MAX_BYTES = 1 << 20
-_MAX_CLASSES = 254
+_NUMBER_LISTS = ("model.image_size", "model.widths", "model.horizons_s")
 
 
 def preset_names() -> list[str]:
@@ -59,7 +59,7 @@ def parse_overrides(settings: Iterable[str]) -> dict[str, Any]:
             raise VoxtideError(f"--set {setting} has no value. Write it as data.clips=100.")
         if isinstance(defaults.get(key), tuple):
             items = (item.strip() for item in text.strip("[]").split(","))
-            is_text = all(isinstance(item, str) for item in defaults[key])
+            is_text = key not in _NUMBER_LISTS
             overrides[key] = [
                 item.strip("\"'") if is_text else _value(item) for item in items if item
             ]
@@ -78,20 +78,10 @@ def flattened(config: TrainConfig) -> dict[str, Any]:
 def checked(config: TrainConfig) -> TrainConfig:
     """Return the config, or say what is wrong with it."""
     config = _typed(flattened(config))
-    model = config.model
-    GridSpec.around_ego(model.voxel_size_m, 0, model.half_width_m, model.height_m).require_memory()
+    check_config(config.model)
     faults = {
-        "The model has no input. Turn on model.lidar, model.live_map or model.cameras.": not (
-            model.lidar or model.live_map or model.cameras
-        ),
-        "model.widths needs one or more numbers above 0.": min(model.widths, default=0) < 1,
-        "model.image_size needs a height and a width above 0.": min(model.image_size) < 1,
-        "model.half_life_s and model.max_age_s must be above 0.": not (
-            model.half_life_s > 0 and model.max_age_s > 0
-        ),
-        f"model.class_names needs from 1 to {_MAX_CLASSES} names, each once.": not (
-            0 < len(set(model.class_names)) == len(model.class_names) <= _MAX_CLASSES
-        ),
+        f"data.scenes takes some of {', '.join(SCENES)}.": not set(config.data.scenes)
+        <= set(SCENES),
         f"data.held_out_debris takes some, but not all, of {', '.join(DEBRIS)}.": not (
             set(config.data.held_out_debris) < set(DEBRIS)
         ),

@@ -201,3 +201,23 @@ def open_road(order: Order) -> Site:
         d_m = pick(rng, SIDES) * rng.uniform(25, 50)
         site.fix(vegetation.tree(rng, rng.uniform(2.5, 4.5)), s_m, d_m, upright=True)
     return site
+
+
+def crowd(order: Order) -> Site:
+    """People walk every way among parked vehicles, which hide them in turn. The ego is slow."""
+    rng, layout, _ = _begin(order)
+    site = Site(order, layout, pick(rng, (0.0, 0.0, 1.0, 3.0)) * order.times_s)
+    for _ in range(10):
+        shape = pick(rng, (vehicles.van, vehicles.van, vehicles.any_vehicle))(rng)
+        site.park(shape, rng.uniform(-18, 25), rng.uniform(-9, 9), pick(rng, (0, 0, 0, 1.5, 3.1)))
+    for _ in range(70):
+        start_m, yaw = np.array([rng.uniform(-20, 26), rng.uniform(-11, 11)]), rng.uniform(0, 7)
+        walks = rng.random() < 0.8
+        person = people.pedestrian(rng, walks)
+        if walks:
+            path = Path([start_m, start_m + np.array([np.cos(yaw), np.sin(yaw)])])
+            site.move([person], path, rng.uniform(0.9, 1.8) * np.clip(order.times_s, -1, 6))
+        else:
+            site.park(person, start_m[0], start_m[1], yaw)
+    roadside.line_street(site)
+    return site

@@ -2,6 +2,7 @@
 
 SCENES = (
     *("street", "pedestrian", "low-block", "debris", "thin-poles", "ramp", "speed-bump", "gantry"),
-    *("pothole", "dust", "driving-off", "standing-ego", "junction", "bus", "open-road", "demo"),
+    *("pothole", "dust", "driving-off", "standing-ego", "junction", "bus", "open-road", "crowd"),
+    "demo",
 )
 DEBRIS = ("block", "mattress", "branch", "tyre", "ladder", "barrel", "rubble", "pallet")

@@ -28,6 +28,7 @@ _BUILDERS: dict[str, Callable[[Order], Site]] = {
     "junction": cases.junction,
     "bus": cases.bus,
     "open-road": cases.open_road,
+    "crowd": cases.crowd,
     "demo": demo,
 }
 

@@ -1,0 +1,3 @@
+"""Where the labels' movers are later on, as targets."""
+
+FUTURE_ARRAYS: tuple[str, ...] = ()

@@ -1,0 +1,61 @@
+"""The network's two memories: of what was sensed, before the trunk, and of what it believed."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from voxtide.learn.fusion import TemporalOccupancyFusion
+from voxtide.runtime.config import ModelConfig
+
+_IN_SERIES = 2.5  # one memory feeds the other, so both must be this much quicker to halve in time
+_USUAL_S, _SHORTEST_S = 0.1, 0.01
+
+
+class Memories(nn.Module):
+    """The first shows the trunk what has changed and what is hidden. The second steadies it.
+
+    Neither feeds itself through the trunk, so nothing can latch or grow.
+    """
+
+    def __init__(self, config: ModelConfig, bev_extent: Sequence[float]) -> None:
+        super().__init__()
+        kind = TemporalOccupancyFusion
+        if config.temporal == "attention":
+            from voxtide.learn.attention.temporal import TemporalAttention
+
+            kind = TemporalAttention
+        self._width, self._max_age_s = config.widths[0], config.max_age_s
+        ages = config.half_life_s / _IN_SERIES, config.max_age_s
+        self.sensed, self.believed = (kind(self._width, bev_extent, *ages) for _ in range(2))
+        self.pace = nn.Parameter(torch.zeros(3, self._width, 1, 1))
+        """What a first frame and the time step add to the change, and the latter's gain on it."""
+
+    def goes_on(self, dt_s: Tensor) -> Tensor:
+        """Return which streams keep their memory."""
+        return (dt_s >= 0) & (dt_s <= self._max_age_s)
+
+    def forward(
+        self,
+        present: Tensor,
+        state: Tensor,
+        inputs: Mapping[str, Tensor],
+        trunk: Callable[[Tensor], Tensor],
+    ) -> tuple[Tensor, Tensor]:
+        """Return the belief and the next state. `trunk` takes the present and the past's change."""
+        motion = inputs["curr_from_prev"], inputs["dt_s"]
+        sensed, sensed_s, believed, believed_s = torch.split(state, [self._width, 1] * 2, 1)
+        sensed, sensed_s = self.sensed.step(present, sensed, sensed_s, *motion)
+        change = self._paced(sensed - present, inputs["dt_s"]).to(present.dtype)
+        bev = trunk(torch.cat([present, change], 1))
+        believed, believed_s = self.believed.step(bev, believed, believed_s, *motion)
+        return believed, torch.cat([sensed, sensed_s, believed, believed_s], 1)
+
+    def _paced(self, change: Tensor, dt_s: Tensor) -> Tensor:
+        """The same change means another speed at another frame rate."""
+        dt_s = dt_s.float().reshape(-1, 1, 1, 1)
+        goes_on = self.goes_on(dt_s)
+        slowness = (torch.where(goes_on, dt_s, _USUAL_S).clamp(min=_SHORTEST_S) / _USUAL_S).log()
+        first, shift, gain = self.pace
+        paced: Tensor = change * (1 + gain * slowness) + (first * ~goes_on + shift * slowness)
+        return paced

@@ -1,0 +1,1 @@
+"""Learning from rays and pictures, with no voxel labels."""
