@@ -1,0 +1,1 @@
+"""Differentiable renderers of density grids and Gaussians."""
