@@ -49,7 +49,9 @@ def render_volume(
     step = torch.where(ok, (last - first) / count, 0)
     index = torch.arange(samples, device=o.device)
     depths = torch.where(ok, first, 0)[..., None] + (index + 0.5) * step[..., None]
-    at = ((o[:, :, None] + depths[..., None] * d[:, :, None]) / top[:, :, None] * 2 - 1).nan_to_num()
+    at = (
+        (o[:, :, None] + depths[..., None] * d[:, :, None]) / top[:, :, None] * 2 - 1
+    ).nan_to_num()
     at = torch.stack([at[..., 1], at[..., 0], at[..., 2]], -1)[:, None]
     field = density[:, None] if values is None else torch.cat([density[:, None], values], 1)
     found = functional.grid_sample(field.float(), at, padding_mode="border", align_corners=False)
