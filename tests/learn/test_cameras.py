@@ -9,6 +9,7 @@ from voxtide.core.errors import VoxtideError
 from voxtide.core.grid import GridSpec
 from voxtide.core.poses import make_pose
 from voxtide.learn.cameras import CameraEncoder, depth_loss
+from voxtide.learn.data.augment import augmented
 from voxtide.runtime.config import ModelConfig
 from voxtide.runtime.session import _open
 
@@ -16,10 +17,10 @@ CONFIG = ModelConfig(cameras=True, image_size=(32, 56))
 GRID = GridSpec((-6, -3, -1), 0.4, (30, 20, 8))
 
 
-@pytest.fixture
-def encoder():
+@pytest.fixture(params=["depth", "attention"])
+def encoder(request):
     torch.manual_seed(0)
-    return CameraEncoder(CONFIG, GRID.shape, 4).eval()
+    return CameraEncoder(replace(CONFIG, lifting=request.param), GRID.shape, 4).eval()
 
 
 def pictures(batch=1):
@@ -29,7 +30,7 @@ def pictures(batch=1):
 
 def test_neither_the_order_of_cameras_nor_a_missing_one_changes_the_result(encoder):
     images, matrices = pictures()
-    wanted, _ = encoder(images[:, :5], matrices[:, :5])
+    wanted = encoder(images[:, :5], matrices[:, :5])[0]
     assert not torch.allclose(encoder(images, matrices)[0], wanted, atol=1e-3)
     matrices[:, 5] = 0
     torch.testing.assert_close(encoder(images.flip(1), matrices.flip(1))[0], wanted)
@@ -42,11 +43,25 @@ def test_a_mirrored_grid_leaves_the_depths_as_they_were(encoder):
     torch.testing.assert_close(encoder(images, matrices @ mirror)[1], encoder(images, matrices)[1])
 
 
+@torch.no_grad()
+def test_features_flip_and_turn_with_the_world(encoder):
+    grid = GridSpec((-4, -4, -1), 0.4, (20, 20, 8))
+    encoder.lifter = type(encoder.lifter)(grid.shape, 0.4, CONFIG.image_size)
+    for weight in encoder.lifter.parameters():
+        weight.normal_(std=0.3)
+    images, matrices = pictures()[0], ring(grid, CONFIG.image_size)[None]
+    batch = {"target": encoder(images, matrices)[0].movedim(1, 3), "image_from_cell": matrices}
+    for symmetry in (1, 4, 7):
+        turned = augmented(batch, torch.tensor([symmetry]))
+        bev = encoder(images, turned["image_from_cell"])[0].movedim(1, 3)
+        torch.testing.assert_close(bev, turned["target"], atol=1e-4, rtol=0)
+
+
 def test_bfloat16_keeps_the_depths_and_gives_finite_gradients_with_a_missing_camera(encoder):
     images, matrices = pictures(2)
     matrices[0, 2] = 0
     with torch.autocast("cpu", torch.bfloat16):
-        bev, depth = encoder(images, matrices)
+        bev, depth, _ = encoder(images, matrices)
     torch.testing.assert_close(depth, encoder(images, matrices)[1], atol=3e-3, rtol=0)
     (bev.float().sum() + depth_loss(depth, torch.full_like(depth[:, :, 0], 9))).backward()
     assert all(

@@ -1,4 +1,4 @@
-"""Pictures from any rig as bird's-eye features, lifted by predicted depth."""
+"""Pictures from any rig as bird's-eye features, lifted by predicted depth or by attention."""
 
 from pathlib import Path
 
@@ -8,13 +8,13 @@ from torch.nn import functional
 
 from voxtide.core.errors import VoxtideError
 from voxtide.core.grid import GridSpec
-from voxtide.learn.lifting import GEOMETRY, Lifter, pixel_rays
+from voxtide.learn.attention.pillars import PillarAttention
+from voxtide.learn.lifting import Lifter, pixel_rays
 from voxtide.learn.resnet import ResNet
 from voxtide.learn.trunk import conv_block
 from voxtide.runtime.cameras import STRIDE
 from voxtide.runtime.config import ModelConfig
 
-_FEATURES = 8  # for each voxel
 NECK = 64
 _HINTS = 8
 _RANGE_M = 0.5, 80.0  # depths beyond are learned as these
@@ -23,7 +23,7 @@ _SPREADS = 0.005, 0.6
 
 
 class CameraEncoder(nn.Module):
-    """A ResNet to stride 16, features and a depth for every 8 x 8 pixels, and a `Lifter`."""
+    """A ResNet to stride 16, features and a depth for every 8 x 8 pixels, and their lifting."""
 
     def __init__(self, config: ModelConfig, shape: tuple[int, int, int], c_out: int) -> None:
         super().__init__()
@@ -39,9 +39,10 @@ class CameraEncoder(nn.Module):
         self.fine = conv_block(fine, NECK, 1)
         self.hints = nn.Conv2d(_HINTS, NECK, 1, bias=False)
         self.merge = nn.Sequential(conv_block(NECK, NECK), conv_block(NECK, NECK))
-        self.pixels = nn.Conv2d(NECK, _FEATURES + 3, 1)
-        self.lifter = Lifter(shape, config.voxel_size_m, config.image_size)
-        self.mix = nn.Conv2d((_FEATURES + GEOMETRY) * shape[2], c_out, 1, bias=False)
+        kind = PillarAttention if config.lifting == "attention" else Lifter
+        self.pixels = nn.Conv2d(NECK, kind.features + 3, 1)
+        self.lifter = kind(shape, config.voxel_size_m, config.image_size)
+        self.mix = nn.Conv2d(self.lifter.channels, c_out, 1, bias=False)
 
     def load_pretrained(self, path: Path | str | None = None) -> None:
         """Start the ResNet from ImageNet: a safetensors file, or else a download."""
@@ -56,12 +57,12 @@ class CameraEncoder(nn.Module):
         coarse = functional.interpolate(self.coarse(coarse), size=fine.shape[2:])
         features = self.merge(self.fine(fine) + coarse + self.hints(hints))
         pixels = self.pixels(features)
-        on_road, change, doubt = pixels[:, _FEATURES:].float().split(1, 1)
+        on_road, change, doubt = pixels[:, -3:].float().split(1, 1)
         log_depth = by_size + torch.sigmoid(on_road) * (by_road - by_size) + change / 2
         spread = _SPREADS[0] + _SPREADS[1] * torch.sigmoid(doubt - 1)
         rig = -1, images.shape[1]
         depth = torch.unflatten(torch.cat([log_depth, spread], 1), 0, rig)
-        voxels = self.lifter(pixels[:, :_FEATURES].unflatten(0, rig), depth, image_from_cell)
+        voxels = self.lifter(pixels[:, :-3].unflatten(0, rig), depth, image_from_cell)
         return self.mix(voxels.flatten(1, 2)), depth, features.unflatten(0, rig)
 
     def _priors(self, image_from_cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -16,7 +16,7 @@ def warp_bev(bev: Tensor, curr_from_prev: Tensor, bev_extent: Sequence[float]) -
     `curr_from_prev` is (B, 4, 4) and rigid. `bev_extent` is the grid's outer edges in metres,
     (x_min, x_max, y_min, y_max). Sampling is bilinear, and reads zero outside the old extent.
     """
-    return _sample(bev, _sources(bev, curr_from_prev, bev_extent)).to(bev.dtype)
+    return sample_bev(bev, _sources(bev, curr_from_prev, bev_extent)).to(bev.dtype)
 
 
 def _sources(bev: Tensor, curr_from_prev: Tensor, bev_extent: Sequence[float]) -> Tensor:
@@ -50,7 +50,8 @@ def _centres(low: float, high: float, cells: int, like: Tensor) -> Tensor:
     return low + (indices + 0.5) * ((high - low) / cells)
 
 
-def _sample(bev: Tensor, sources: Tensor) -> Tensor:
+def sample_bev(bev: Tensor, sources: Tensor) -> Tensor:
+    """Read (B, C, X, Y) features at (B, X, Y, 2) places, in the places' precision."""
     return functional.grid_sample(bev.to(sources.dtype), sources, align_corners=False)
 
 
@@ -96,7 +97,8 @@ class TemporalOccupancyFusion(nn.Module):
         if not isinstance(dt_s, Tensor):
             dt_s = torch.full((1,), dt_s, device=curr.device)
         goes_on, dt_s, sources = self._motion(prev, curr_from_prev, dt_s)
-        warped = _sample(torch.where(goes_on, prev, 0), sources)
+        prev = torch.where(goes_on, prev, 0)
+        warped, _ = self._recall(curr, prev, torch.zeros_like(prev[:, :1]), sources)
         kept = self._kept(warped, curr, dt_s) * goes_on
         return (kept * warped + (1 - kept) * curr).to(torch.promote_types(curr.dtype, prev.dtype))
 
@@ -109,17 +111,25 @@ class TemporalOccupancyFusion(nn.Module):
         So does a cell that would be too old, or that has just come into view.
         """
         goes_on, dt_s, sources = self._motion(prev, curr_from_prev, dt_s)
-        warped = _sample(torch.where(goes_on, prev, 0), sources)
         # Both come back scaled by the share of the cell that lay in the old extent, as `warped` is.
         layers = torch.where(goes_on, torch.cat([age_s + dt_s, torch.ones_like(age_s)], 1), 0)
-        older_s, inside = _sample(layers.detach(), sources).chunk(2, 1)
-        kept = self._kept(warped, curr, dt_s)
-        age_s = kept.detach().mean(1, keepdim=True) * older_s
+        warped, layers = self._recall(curr, torch.where(goes_on, prev, 0), layers.detach(), sources)
+        older_s, inside = layers.chunk(2, 2)
+        kept, groups = self._kept(warped, curr, dt_s), (layers.shape[1], -1)
+        shares = torch.unflatten(kept, 1, groups).mean(2, keepdim=True)
+        age_s = (shares * older_s).detach().mean(1)
         if self.max_age_s is not None:
             young = (age_s <= self.max_age_s).to(kept.dtype)
             kept, age_s = kept * young, age_s * young
-        fused = curr + kept * (warped - inside * curr)
+        fused = curr + kept * (warped - (inside * torch.unflatten(curr, 1, groups)).flatten(1, 2))
         return fused.to(torch.promote_types(curr.dtype, prev.dtype)), age_s
+
+    def _recall(
+        self, curr: Tensor, prev: Tensor, layers: Tensor, sources: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Return what each cell takes from `prev`, and (B, L, X, Y) `layers` read in the same way:
+        (B, G, L, X, Y), for G groups of channels. Weights are positive, and sum to 1 at most."""
+        return sample_bev(prev, sources), sample_bev(layers, sources)[:, None]
 
     def _motion(
         self, prev: Tensor, curr_from_prev: Tensor, dt_s: Tensor

@@ -53,7 +53,7 @@ def pixel_rays(
 def look_up(
     image_from_cell: Tensor, image_size: tuple[int, int], points: Points, probes: Points, views: int
 ) -> Sight:
-    """Project each group's `points` into the `views` cameras that see most of its `probes`."""
+    """Project each group's `points` into the 1 or 2 cameras that see most of its `probes`."""
     across, down, ahead = image_from_cell.float().unbind(2)
     height, width = image_size
     across = across * (2 / width) + ahead * (1 / width - 1)
@@ -62,16 +62,14 @@ def look_up(
     u, _, depth_m, in_view = _project(matrices[..., None, None, None], probes)
     centrality = (depth_m > _NEAREST_M) / (u.shape[2] + u.abs())  # sums to less than one probe
     merit = (in_view + centrality).sum(2)
-    camera, is_new = merit.argmax(1, keepdim=True), None
-    for _ in range(views - 1):  # topk would fail on a rig with too few cameras
-        best, runner_up = merit.scatter(1, camera, -1.0).max(1, keepdim=True)
-        camera = torch.cat([camera, runner_up], 1)
-        is_new = torch.cat([torch.ones_like(best) if is_new is None else is_new, best >= 0], 1)
+    camera = merit.argmax(1, keepdim=True)
+    if views == 2:  # a lone camera's runner-up is a missing one
+        matrices = torch.cat([matrices, torch.zeros_like(matrices[:, :1])], 1)
+        merit = torch.cat([merit, torch.full_like(merit[:, :1], -1.0)], 1)
+        camera = torch.cat([camera, merit.scatter(1, camera, -2.0).argmax(1, keepdim=True)], 1)
     index = camera.flatten(1)[:, None].expand(-1, 12, -1)
     chosen = matrices.flatten(2).transpose(1, 2).gather(2, index)
     chosen = chosen.view(-1, 3, 4, views, 1, *camera.shape[2:]).permute(0, 3, 1, 2, 4, 5, 6)
-    if is_new is not None:
-        chosen = chosen * is_new[:, :, None, None, None]
     return Sight(camera[:, :, None], *_project(chosen, points), chosen)
 
 
@@ -127,11 +125,14 @@ class Pillars(nn.Module):
 class Lifter(nn.Module):
     """Each voxel looks itself up in the camera that has the best view of its column."""
 
+    features = 8
+    """How many the encoder gives it for each pixel."""
+
     def __init__(
         self, shape: tuple[int, int, int], voxel_size_m: float, image_size: tuple[int, int]
     ) -> None:
         super().__init__()
-        self.half_voxel_m = voxel_size_m / 2
+        self.half_voxel_m, self.channels = voxel_size_m / 2, (self.features + GEOMETRY) * shape[2]
         self.pillars = Pillars(shape, image_size, shape[2], views=1)
 
     def forward(self, features: Tensor, depth: Tensor, image_from_cell: Tensor) -> Tensor:
