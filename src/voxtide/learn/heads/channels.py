@@ -6,36 +6,30 @@ import torch
 from torch import Tensor, nn
 
 from voxtide.learn.head import OccupancyHead
-from voxtide.learn.lidar import planes
+from voxtide.learn.heads.base import VoxelHead
 from voxtide.learn.outputs import Outputs
 from voxtide.runtime.config import ModelConfig
-from voxtide.runtime.description import model_grid, voxel_inputs
-
-_EXTRAS = 3  # evidence, known and top
+from voxtide.runtime.description import model_grid, trunk_stride
 
 
-class ChannelHead(nn.Module):
+class ChannelHead(VoxelHead):
     """Every voxel's outputs, from its column's channels."""
 
     def __init__(self, config: ModelConfig) -> None:
-        super().__init__()
-        self._inputs, self._classes = voxel_inputs(config), len(config.class_names)
-        self.layers = OccupancyHead(
-            config.widths[0], 1 + self._classes + _EXTRAS, model_grid(config).shape[2]
-        )
-        trust = torch.tensor([[-4.0, 2.0], [-2.0, 4.0]]).repeat(len(self._inputs), 1, 1)
-        self.trust = nn.Parameter(trust)
-        """(grids, 2, 2): what a voxel's own occupied and free add to its free and evidence logits.
-
-        A trunk of a few channels then need not carry each measured voxel through."""
+        super().__init__(config)
+        width, stride = config.widths[0], trunk_stride(config)
+        self.spread = _pixel_shuffle(width, stride) if stride > 1 else nn.Identity()
+        self.layers = OccupancyHead(width, self.channels, model_grid(config).shape[2])
 
     def forward(
         self, bev: Tensor, inputs: Mapping[str, Tensor], pictures: Tensor | None
     ) -> Outputs:
-        free, named, evidence, known, top = self.layers(bev).split([1, self._classes, 1, 1, 1], 1)
-        for name, trust in zip(self._inputs, self.trust, strict=True):
-            occupied, clear, _ = (plane[:, None] for plane in planes(inputs[name]))
-            free = free + occupied * trust[0, 0] + clear * trust[0, 1]
-            evidence = evidence + occupied * trust[1, 0] + clear * trust[1, 1]
-        logits = torch.cat([free.to(named.dtype), named], 1)
-        return Outputs(logits, evidence[:, 0], known[:, 0], top[:, 0] + 0.5)
+        return self.outputs(self.layers(self.spread(bev)), (inputs[name] for name in self.inputs))
+
+
+def _pixel_shuffle(width: int, stride: int) -> nn.Sequential:
+    """Return a learned upsampling that starts near a plain one. Logits would be more to shuffle."""
+    mix = nn.Conv2d(width, width * stride**2, 1, bias=False)
+    copies = torch.eye(width).repeat_interleave(stride**2, 0)[..., None, None]
+    mix.load_state_dict({"weight": copies + mix.weight / 2})
+    return nn.Sequential(mix, nn.PixelShuffle(stride))

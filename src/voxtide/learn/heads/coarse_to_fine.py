@@ -1,0 +1,178 @@
+"""A head after CTF-Occ: predict coarse cells, and refine only those that may hold a surface."""
+
+import math
+from collections.abc import Mapping
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+
+from voxtide.core.errors import VoxtideError
+from voxtide.learn.data.examples import IGNORE
+from voxtide.learn.heads import octree
+from voxtide.learn.heads.base import VoxelHead
+from voxtide.learn.heads.octree import CHILDREN, Level, Shape
+from voxtide.learn.lidar import PER_VOXEL, halved, planes
+from voxtide.learn.outputs import Outputs
+from voxtide.runtime.config import ModelConfig
+from voxtide.runtime.description import trunk_grid, trunk_stride, voxel_inputs
+from voxtide.runtime.voxels import LOWEST
+
+_KEPT_CHILDREN = 4  # of eight: a flat surface passes through that many
+_SUREST, _STEPS = 16, 256  # logits are ranked up to this size, in this many steps to one
+
+
+def level_shapes(config: ModelConfig) -> list[Shape]:
+    """Return each level's grid, from cells of twice the trunk's size down to voxels."""
+    cells = trunk_grid(config)
+    if any(count % 2 for count in cells.shape):
+        size_m = 2 * cells.voxel_size_m
+        raise VoxtideError(
+            f"The coarse-to-fine head needs a grid of whole {size_m:g} m cells. Give a multiple "
+            f"of {size_m / 2:g} for half_width_m, and of {size_m:g} for height_m."
+        )
+    nx, ny, nz = (count // 2 for count in cells.shape)
+    levels = range(1 + trunk_stride(config).bit_length())
+    return [(nx << level, ny << level, nz << level) for level in levels]
+
+
+class CoarseToFineHead(nn.Module):
+    """Refines `kept_share` of the coarsest cells, and half of each later level's: shapes are fixed.
+
+    Cells with a return come first. In training, so do those with a surface in `inputs["target"]`.
+    """
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self._inputs, self._shapes, width = (
+            voxel_inputs(config),
+            level_shapes(config),
+            config.widths[0],
+        )
+        self._first_budget = math.ceil(config.kept_share * math.prod(self._shapes[0]))
+        self.columns = nn.Sequential(
+            nn.Conv2d(width, width, 3, padding=1),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(width, self._shapes[0][2] * width, 2, 2),
+        )
+        self.readouts = nn.ModuleList(_Readout(config, width, 1) for _ in self._shapes[1:])
+        self.readouts.append(_Readout(config, width, CHILDREN))
+        self.refiners = nn.ModuleList(_Refiner(config, width, shape) for shape in self._shapes[:-1])
+        self.splits = nn.ModuleList(_Split(width) for _ in self._shapes[2:])
+
+    def forward(
+        self, bev: Tensor, inputs: Mapping[str, Tensor], pictures: Tensor | None
+    ) -> Outputs:
+        (batch, width), count, shapes = bev.shape[:2], len(self._shapes), self._shapes
+        grids = {name: octree.pyramid(inputs[name], count, halved) for name in self._inputs}
+        surfaces = None
+        if self.training and "target" in inputs:
+            is_surface = (inputs["target"] != 0) & (inputs["target"] != IGNORE)
+            surfaces = octree.pyramid(is_surface.byte(), count, octree.largest)
+        features = self.columns(bev).permute(0, 2, 3, 1).reshape(batch, -1, width).relu()
+        cells = torch.arange(features.shape[1], device=bev.device).expand(batch, -1)
+        measured = {name: octree.picked(grid[0], cells) for name, grid in grids.items()}
+        levels, budget = (
+            [Level(cells, self.readouts[0](features, measured), measured)],
+            self._first_budget,
+        )
+        for index, refiner in enumerate(self.refiners):
+            kept = _most_wanted(levels[-1], budget, surfaces[index] if surfaces else None)
+            parents, features = cells.gather(1, kept), _rows(features, kept)
+            cells = octree.children(parents, shapes[index])
+            measured = {name: octree.picked(grid[index + 1], cells) for name, grid in grids.items()}
+            features = refiner(features, parents, measured, pictures, inputs)
+            if index < len(self.splits):  # voxels get outputs, and no features of their own
+                features = self.splits[index](features)
+            levels.append(Level(cells, self.readouts[index + 1](features, measured), measured))
+            budget *= _KEPT_CHILDREN
+        coarsest = (_as_grid(part, shapes[0]) for part in levels[0].outputs[:4])
+        return Outputs(*coarsest, fine=tuple(levels))
+
+
+class _Readout(VoxelHead):
+    """(B, N, C) features to the outputs of a list of `each` cells for every one of the N."""
+
+    def __init__(self, config: ModelConfig, width: int, each: int) -> None:
+        super().__init__(config)
+        self.linear = nn.Linear(width, each * self.channels)
+
+    def forward(self, features: Tensor, measured: Mapping[str, Tensor]) -> Outputs:
+        channels = self.linear(features).view(len(features), -1, self.channels).mT
+        return self.outputs(channels[:, :, None, :, None], measured.values())
+
+
+class _Refiner(nn.Module):
+    """Shows kept cells what was measured in their children, and what the cameras see of them."""
+
+    voxel_from_cell: Tensor
+
+    def __init__(self, config: ModelConfig, width: int, shape: Shape) -> None:
+        super().__init__()
+        self._shape, self.attention = shape, None
+        self.own, self.out = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
+        c_measured = CHILDREN * PER_VOXEL
+        self.see = nn.ModuleList(nn.Linear(c_measured, width, False) for _ in voxel_inputs(config))
+        if config.cameras:
+            from voxtide.learn.attention.deformable import CrossAttention
+            from voxtide.learn.cameras import NECK
+
+            self.attention = CrossAttention(width, NECK)
+            voxels = level_shapes(config)[-1][0] / shape[0]
+            self.register_buffer("voxel_from_cell", torch.tensor([voxels] * 3 + [1.0]), False)
+
+    def forward(
+        self,
+        features: Tensor,
+        cells: Tensor,
+        measured: Mapping[str, Tensor],
+        pictures: Tensor | None,
+        inputs: Mapping[str, Tensor],
+    ) -> Tensor:
+        for see, codes in zip(self.see, measured.values(), strict=True):
+            seen = [plane.reshape(*cells.shape, CHILDREN) for plane in planes(codes)]
+            features = features + see(torch.cat(seen, 2))
+        if self.attention is not None:
+            points = octree.centres(cells, self._shape)[:, :, None]
+            image_from_cell = inputs["image_from_cell"] * self.voxel_from_cell
+            features = features + self.attention(features, points, pictures, image_from_cell)
+        return cast(Tensor, features + self.out(self.own(features).relu_()))
+
+
+class _Split(nn.Module):
+    """(B, N, C) features to their children's (B, 8 N, C), which start out much like them."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(width, CHILDREN * width)
+        copies = torch.eye(width).repeat(CHILDREN, 1)
+        self.linear.load_state_dict({"weight": copies + self.linear.weight}, strict=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        children: Tensor = self.linear(features).relu_()
+        return children.view(len(features), -1, features.shape[2])
+
+
+def _most_wanted(level: Level, budget: int, surfaces: Tensor | None) -> Tensor:
+    """Return the (B, `budget`) places in a level's list of the cells to refine, in any order."""
+    logit = octree.surface_logit(level.outputs).detach().clamp(-_SUREST, _SUREST)
+    musts = [codes.float() >= LOWEST for codes in level.measured.values()]
+    if surfaces is not None:
+        musts.append(octree.picked(surfaces, level.cells) > 0)
+    for must in musts:
+        logit = logit + must.flatten(1).float() * (2 * _SUREST + 1)
+    # No two ranks are equal, since each runtime would break a tie in its own way.
+    ranks = (logit * _STEPS).long() * 2**32 + level.cells
+    return ranks.topk(budget, sorted=False).indices
+
+
+def _rows(features: Tensor, places: Tensor) -> Tensor:
+    """Return (B, N, C) of (B, M, C). A gather would export with an index for every channel."""
+    batch, count, width = features.shape
+    rows = places + count * torch.arange(batch, device=places.device)[:, None]
+    return features.flatten(0, 1).index_select(0, rows.flatten()).view(batch, -1, width)
+
+
+def _as_grid(values: Tensor, shape: Shape) -> Tensor:
+    """Return (..., Z, X, Y) for the (..., 1, M, 1) values of a list of all cells."""
+    return values.reshape(*values.shape[:-3], *shape).movedim(-1, -3)
