@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from voxtide.core.arrays import F32, F64, U8, Bool
 from voxtide.core.errors import VoxtideError
+from voxtide.core.forecast import Forecast
 from voxtide.core.grid import GridSpec
 from voxtide.core.poses import as_pose
 
@@ -53,6 +54,8 @@ class Occupancy:
     """Marked as noise or invalid by a label set: unobserved, and never scored."""
     recent: U8 | None = None
     """Beside labels, the `State` that the live mapper had at this instant."""
+    forecast: Forecast | None = None
+    """Where its movers will be, for `future_occupancy`."""
 
     def __post_init__(self) -> None:
         state = np.asarray(self.state)
@@ -68,6 +71,8 @@ class Occupancy:
             self, "world_from_grid", as_pose(self.world_from_grid, "world_from_grid")
         )
         object.__setattr__(self, "timestamp_ns", int(self.timestamp_ns))
+        if self.forecast is not None:
+            self.forecast.require_on(self.grid)
         for name in LAYERS:
             layer = getattr(self, name)
             tails = [(2,), (3,)] if name == "flow_mps" else [()]

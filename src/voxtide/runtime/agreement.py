@@ -31,6 +31,9 @@ def made_up_stream(config: ModelConfig, frames: int) -> Iterator[dict[str, Array
             views = [_image_from_ego(config, yaw) for yaw in rng.uniform(-3, 3, cameras)]
             inputs["images"] = rng.integers(0, 256, (cameras, *config.image_size, 3), np.uint8)
             inputs["image_from_cell"] = (np.array(views) @ grid.grid_from_cell).astype("f4")
+        if config.plan:
+            plan_xy_m = np.outer(config.horizons_s, rng.uniform(-8, 8, 2)).astype("f4")
+            inputs["plan_xy_m"] = plan_xy_m * np.float32(np.nan if index % 3 == 2 else 1)
         yield inputs
 
 
@@ -41,6 +44,12 @@ def _image_from_ego(config: ModelConfig, yaw_rad: float) -> F64:
 
 
 def disagreement(first: Mapping[str, Array], second: Mapping[str, Array]) -> float:
-    """Return the share of voxels in which any layer differs by more than rounding, or is NaN."""
-    same = [np.abs(first[name].astype("f4") - second[name]) <= _CLOSE for name in first]
-    return 1 - float(np.logical_and.reduce(same).mean())
+    """Return the share of voxels in which any layer differs by more than rounding, or is NaN.
+
+    Layers that are not by voxel are compared with those of their shape, and the worst share counts.
+    """
+    same: dict[tuple[int, ...], Array] = {}
+    for name, layer in first.items():
+        close = np.abs(layer.astype("f4") - second[name]) <= _CLOSE
+        same[layer.shape] = close & same.get(layer.shape, True)
+    return 1 - min(float(close.mean()) for close in same.values())

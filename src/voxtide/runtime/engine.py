@@ -1,12 +1,13 @@
 """A network as a stream's frames meet it, whatever runs it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from voxtide.core.arrays import F32, I64, Array
+from voxtide.core.forecast import Forecast
 from voxtide.core.frame import Frame
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy, State
@@ -30,9 +31,16 @@ class Engine(Protocol):
 
 
 def to_occupancy(
-    layers: Mapping[str, Array], grid: GridSpec, frame: Frame, is_blind: bool
+    layers: Mapping[str, Array],
+    grid: GridSpec,
+    frame: Frame,
+    is_blind: bool,
+    horizons_s: Sequence[float] = (),
 ) -> Occupancy:
-    """Return a step's outputs. What a network makes of no data at all is not believed."""
+    """Return a step's outputs. What a network makes of no data at all is not believed.
+
+    It has a forecast if the model's `horizons_s` are given.
+    """
     state = np.zeros_like(layers["state"]) if is_blind else layers["state"]
     occupied = state == State.OCCUPIED.value
     cells = np.flatnonzero(occupied)
@@ -48,6 +56,15 @@ def to_occupancy(
         probability=np.where(state.astype(np.bool_), layers["probability"], np.float32(np.nan)),
         top_m=top_m,
         flow_mps=_flow_mps(layers, grid, cells) if "moves" in layers else None,
+        forecast=_forecast(layers, horizons_s, is_blind) if len(horizons_s) else None,
+    )
+
+
+def _forecast(layers: Mapping[str, Array], horizons_s: Sequence[float], is_blind: bool) -> Forecast:
+    chances = np.zeros_like(layers["future"]) if is_blind else layers["future"]
+    shares = layers.get("mode_probability", np.zeros(0, np.float32))
+    return Forecast(
+        np.array(horizons_s, "f4"), chances[0], layers["future_span"], chances[1:], shares
     )
 
 

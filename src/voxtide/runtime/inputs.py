@@ -4,8 +4,10 @@ import math
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from voxtide.core.arrays import F64, Array
+from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Frame
 from voxtide.core.grid import GridSpec
 from voxtide.core.poses import as_pose, invert
@@ -44,9 +46,13 @@ class Feeder:
         memory_s = self.config.max_age_s if self.config.memory or self.config.live_map else 0
         return self._last is None or self._last[0] - self._sensed_ns > memory_s * 1e9
 
-    def __call__(self, frame: Frame) -> dict[str, Array]:
-        """Take the next frame, and return its inputs."""
-        inputs = self._motion(frame)
+    def __call__(self, frame: Frame, plan_xy_m: ArrayLike | None = None) -> dict[str, Array]:
+        """Take the next frame, and return its inputs.
+
+        `plan_xy_m` is (H, 2): where the ego means to be at each of the model's horizons, in this
+        frame's ego frame. NaN is for no plan.
+        """
+        inputs = self._plan(plan_xy_m) | self._motion(frame)
         casts = {"sweep": partial(self._sweep, frame), "live_map": partial(self._map, frame)}
         if len(self._names) == len(casts):
             inputs |= zip(casts, both(self._threads, *casts.values()), strict=True)
@@ -60,6 +66,21 @@ class Feeder:
         if has_pictures or (self._names and inputs[self._names[0]].any()):
             self._sensed_ns = int(frame.timestamp_ns)
         return inputs
+
+    def _plan(self, plan_xy_m: ArrayLike | None) -> dict[str, Array]:
+        if not self.config.plan:
+            if plan_xy_m is not None:
+                raise VoxtideError("The model takes no plan. Give none, or train with model.plan.")
+            return {}
+        shape = len(self.config.horizons_s), 2
+        plan = np.array(np.full(shape, np.nan) if plan_xy_m is None else plan_xy_m, np.float32)
+        reach_m = _TOP_SPEED_MPS * self.config.horizons_s[-1]
+        if plan.shape != shape or (np.abs(plan) > reach_m).any():
+            raise VoxtideError(
+                f"plan_xy_m has shape {plan.shape}, or leads over {reach_m:g} m away. Give "
+                f"{shape}: x and y in the ego frame at each horizon, or NaN."
+            )
+        return {"plan_xy_m": plan}
 
     def _motion(self, frame: Frame) -> dict[str, Array]:
         pose, time_ns = as_pose(frame.world_from_ego, "world_from_ego"), int(frame.timestamp_ns)
