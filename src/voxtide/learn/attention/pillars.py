@@ -1,4 +1,4 @@
-"""BEVFormer's spatial cross-attention: bird's-eye queries read pictures at their pillars' points."""
+"""BEVFormer's spatial cross-attention: queries read pictures at their pillars' points."""
 
 import torch
 from torch import Tensor, nn
