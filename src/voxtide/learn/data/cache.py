@@ -81,7 +81,8 @@ def write_clip(folder: Path, examples: Iterable[Example]) -> Clip:
         write_whole(_frame_path(folder, frame), encode_npz(example))
         poses.append(example["world_from_grid"])
         times_ns.append(example["timestamp_ns"])
-        counts += np.bincount(example["target"].ravel(), minlength=256)
+        if "target" in example:
+            counts += np.bincount(example["target"].ravel(), minlength=256)
     if not poses:
         raise VoxtideError(f"The clip {folder.name} has no frames. Leave it out.")
     index = {"world_from_grid": np.array(poses), "timestamps_ns": np.array(times_ns)}

@@ -12,12 +12,16 @@ Amount = Annotated[float, Meta(ge=0, le=1e9)]
 
 @dataclass(frozen=True, kw_only=True)
 class DataConfig:
-    """The simulator, unless `labels` are given."""
+    """The simulator, unless `labels` or `logs` are given."""
 
     labels: tuple[str, ...] = ()
     """Label folders, folders of them, or Occ3D's tree."""
     val_labels: tuple[str, ...] = ()
     """Labels to validate on. By default, a part of `labels` is held out."""
+    logs: tuple[str, ...] = ()
+    """Logs with no labels, or folders of them."""
+    val_logs: tuple[str, ...] = ()
+    """Logs to validate on. By default, a part of `logs` is held out."""
     log: str = ""
     """nuScenes' folder for Occ3D's tree, or the log of one label folder if it has moved."""
     own_classes: bool = False

@@ -15,27 +15,34 @@ from voxtide.learn.data.examples import IGNORE
 from voxtide.learn.data.futures import FUTURE_ARRAYS
 from voxtide.learn.data.sampler import SYMMETRIES, Pick, Symmetry
 from voxtide.runtime.config import ModelConfig
+from voxtide.runtime.description import model_grid
 from voxtide.runtime.inputs import FIRST_DT_S
 
 Batch = dict[str, Tensor]
-_MISSING_CAMERA = {"images": 0, "image_from_cell": 0, "depth_m": torch.nan}
+_MISSING_CAMERA = {"images": 0, "image_from_cell": 0, "depth_m": torch.nan, "pixel_classes": IGNORE}
 
 
 class OccupancyDataset(Dataset[Batch]):
     """The inputs that `config` takes, and their targets. Voxels and pictures stay uint8.
 
     An index is a `Pick`, or a number that counts through all the clips' frames. `also` names
-    more of the cached arrays.
+    more of the cached arrays. Without `labels`, only those and the inputs are read.
     """
 
     def __init__(
-        self, clips: Sequence[Clip], config: ModelConfig, also: Sequence[str] = ()
+        self,
+        clips: Sequence[Clip],
+        config: ModelConfig,
+        also: Sequence[str] = (),
+        labels: bool = True,
     ) -> None:
         self.clips, self.lengths = clips, [len(clip) for clip in clips]
         self._inputs = ("sweep",) * config.lidar + ("images", "image_from_cell") * config.cameras
         targets = ("live_map", "target", "target_top", *("depth_m",) * config.cameras)
         motion = ("moves", "flow_mps") * config.flow + FUTURE_ARRAYS * bool(config.horizons_s)
-        self._names = (*self._inputs, *targets, *motion, *also)
+        self._needed = (*self._inputs, *also)
+        self._names = (*self._needed, *(*targets, *motion) * labels)
+        self._columns = model_grid(config).shape[:2]
         self._classes, self._firsts = 1 + len(config.class_names), np.cumsum([0, *self.lengths])
 
     def __len__(self) -> int:
@@ -45,8 +52,10 @@ class OccupancyDataset(Dataset[Batch]):
         pick = index if isinstance(index, Pick) else self._pick(index)
         clip, frame = self.clips[pick.clip], pick.frame
         example = clip.read(frame, self._names)
-        if missing := [name for name in self._inputs if name not in example]:
+        if missing := [name for name in self._needed if name not in example]:
             raise VoxtideError(f"{clip.folder} has no {missing[0]}. Prepare it for this model.")
+        if "live_map" not in example:  # augmentation reads the grid's size from such an array
+            example["target_none"] = np.zeros(self._columns, np.uint8)
         curr_from_prev, dt_s = np.eye(4), FIRST_DT_S
         if frame > 0 and not pick.starts:
             curr_from_prev = invert(clip.world_from_grid[frame]) @ clip.world_from_grid[frame - 1]

@@ -64,7 +64,7 @@ def prepare(
 
 def _end_held_out(clip: Clip) -> tuple[list[Clip], list[Clip]]:
     if len(clip) < 2:
-        raise VoxtideError("The labels have one frame. Give more, so that some can be held out.")
+        raise VoxtideError("The data have one frame. Give more, so that some can be held out.")
     cut = len(clip) - math.ceil(len(clip) / HELD_OUT)
     return [clip.part(0, cut)], [clip.part(cut, len(clip))]
 

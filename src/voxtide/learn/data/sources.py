@@ -12,7 +12,8 @@ from voxtide.learn.data.cache import Source, keyed
 from voxtide.learn.data.config import DataConfig
 from voxtide.learn.data.examples import Example, class_table
 from voxtide.learn.data.labelled import LabelledSource, window_of
-from voxtide.learn.data.scenes import split_scenes
+from voxtide.learn.data.logs import log_sources
+from voxtide.learn.data.scenes import HELD_OUT, split_scenes
 from voxtide.runtime.config import ModelConfig
 from voxtide.sim.world.names import DEBRIS
 
@@ -48,12 +49,16 @@ class SimulatedSource:
 
 def sources_of(model: ModelConfig, data: DataConfig, tell: Callable[[str], None]) -> Sources:
     """Return the clips to train and to validate on."""
+    if data.labels and (data.logs or data.val_logs):
+        raise VoxtideError("Give data.labels or data.logs, but not both.")
     if data.labels:
         return _labelled(model, data, tell)
     if data.val_labels or data.log or data.own_classes or data.mask_camera:
         raise VoxtideError(
             "These settings are for labels, but none were given: voxtide train LABELS --out DIR."
         )
+    if data.logs or data.val_logs:
+        return _unlabelled(model, data)
     debris = tuple(kind for kind in DEBRIS if kind not in data.held_out_debris)
     shape = example_config(model, data)
     seeds = range(min(data.clips, simulated.TEST_SEEDS))
@@ -63,6 +68,16 @@ def sources_of(model: ModelConfig, data: DataConfig, tell: Callable[[str], None]
         [SimulatedSource(shape, seed, data.frames, debris, data.scenes) for seed in seeds],
         [SimulatedSource(shape, seed, data.frames, DEBRIS, data.scenes) for seed in val_seeds],
     )
+
+
+def _unlabelled(model: ModelConfig, data: DataConfig) -> Sources:
+    shape = example_config(model, data)
+    logs, val = (log_sources(paths, shape, data.cache) for paths in (data.logs, data.val_logs))
+    if not val and len(logs) > 1:
+        val = logs[::-HELD_OUT][::-1]
+    if not (train := [log for log in logs if log not in val]):
+        raise VoxtideError("All the logs are in data.val_logs. Give others to train on.")
+    return Sources(model, train, val)
 
 
 def _labelled(model: ModelConfig, data: DataConfig, tell: Callable[[str], None]) -> Sources:
