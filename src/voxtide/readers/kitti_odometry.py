@@ -1,5 +1,6 @@
 """KITTI odometry and SemanticKITTI sequences. The ego is the LiDAR."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,18 +9,19 @@ import numpy as np
 from voxtide.core.arrays import F64, I64
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Frame, Sweep
-from voxtide.core.log import Log
 from voxtide.core.options import ReadOptions
 from voxtide.core.poses import invert
 from voxtide.readers import files, semantic_kitti
 from voxtide.readers import kitti_rig as rig
 from voxtide.readers.clouds.bin_scan import read_bin, split_rows
+from voxtide.readers.folder import layout
+from voxtide.readers.pictures import LogWithPictures
 from voxtide.readers.source import Source
 from voxtide.readers.stamps import Stamps
 from voxtide.readers.table import Table, read_table
 from voxtide.readers.trajectory import DEFAULT_PERIOD_NS, poses_in, require_one_time
 
-LOOKS_FOR = "a KITTI odometry or SemanticKITTI sequence: velodyne/ and calib.txt"
+LOOKS_FOR = "a KITTI odometry or SemanticKITTI sequence: calib.txt, with velodyne/ or image_2/"
 
 
 def find(path: Path, options: ReadOptions) -> list[Source]:
@@ -28,14 +30,17 @@ def find(path: Path, options: ReadOptions) -> list[Source]:
     One that has lost its calib.txt still is: as a plain folder, the camera's poses would be
     taken for the LiDAR's.
     """
-    if files.find(path, "velodyne") and (
-        files.find(path, "calib.txt") or path.resolve().parent.name.lower() == "sequences"
-    ):
+    has_calibration = files.find(path, "calib.txt")
+    has_scans = files.find(path, "velodyne") and (
+        has_calibration or path.resolve().parent.name.lower() == "sequences"
+    )
+    has_pictures = has_calibration and any(files.find(path, f"image_{i}") for i in rig.CAMERA_ORDER)
+    if has_scans or (has_pictures and not (layout.find_rig(path) or layout.scan_groups(path))):
         return [Source(str(path), partial(KittiOdometryLog, path))]
     return []
 
 
-class KittiOdometryLog(Log):
+class KittiOdometryLog(LogWithPictures):
     """One sequence. Its scans are already motion compensated."""
 
     format = "KITTI odometry"
@@ -44,7 +49,10 @@ class KittiOdometryLog(Log):
 
     def __init__(self, sequence: Path) -> None:
         self.name = sequence.resolve().name
-        self._scans = rig.find_scans(files.locate(sequence, "velodyne"))
+        self._scans, self.has_lidar = rig.find_frames(
+            files.locate(sequence, "velodyne"),
+            (files.locate(sequence, f"image_{i}") for i in rig.CAMERA_ORDER),
+        )
         self._numbers = list(self._scans)
         calibration = rig.Calibration(files.locate(sequence, "calib.txt"))
         cam0_from_lidar = calibration.pose(Tr=4)
@@ -63,17 +71,24 @@ class KittiOdometryLog(Log):
     def ego_pose(self, index: int) -> F64:
         return np.array(self._world_from_lidar[self._numbers[index]])
 
-    def _read(self, index: int) -> Frame:
+    def pictures(self, index: int) -> Frame:
         number = self._numbers[index]
-        pose, timestamp_ns = self._world_from_lidar[number].copy(), int(self._times_ns[number])
+        pose, timestamp_ns = self.ego_pose(index), int(self._times_ns[number])
+        cameras = [c.at(number, pose, timestamp_ns) for c in self._cameras if number in c.images]
+        return Frame(timestamp_ns, pose, (), tuple(cameras), token=f"{number:06d}")
+
+    def _read(self, index: int) -> Frame:
+        number, frame = self._numbers[index], self.pictures(index)
+        if not self.has_lidar:
+            return frame
+        pose, timestamp_ns = self.ego_pose(index), frame.timestamp_ns
         points, intensity = split_rows(read_bin(self._scans[number]))
         classes = moving = None
         if number in self._labels:
             classes, moving = semantic_kitti.read_labels(self._labels[number], len(points))
         on_body = rig.on_car(points, self._speed_mps(number))
         sweep = Sweep(points, pose, timestamp_ns, "velodyne", intensity, classes, moving, on_body)
-        cameras = [c.at(number, pose, timestamp_ns) for c in self._cameras if number in c.images]
-        return Frame(timestamp_ns, pose.copy(), (sweep,), tuple(cameras), token=f"{number:06d}")
+        return replace(frame, sweeps=(sweep,))
 
     def _speed_mps(self, number: int) -> float:
         last = min(len(self._world_from_lidar), len(self._times_ns)) - 1

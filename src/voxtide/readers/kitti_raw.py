@@ -1,6 +1,7 @@
 """KITTI raw drives. The ego is the IMU, and the world is east, north, up from its first place."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +10,6 @@ import numpy as np
 from voxtide.core.arrays import F64
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Frame, Sweep
-from voxtide.core.log import Log
 from voxtide.core.options import ReadOptions
 from voxtide.core.poses import invert
 from voxtide.readers import files
@@ -17,9 +17,10 @@ from voxtide.readers import kitti_rig as rig
 from voxtide.readers.clouds.bin_scan import read_bin, split_rows
 from voxtide.readers.kitti_oxts import Oxts
 from voxtide.readers.kitti_tracklets import read_tracklets
+from voxtide.readers.pictures import LogWithPictures
 from voxtide.readers.source import Source
 
-LOOKS_FOR = "a KITTI raw drive: velodyne_points/ and oxts/"
+LOOKS_FOR = "a KITTI raw drive: oxts/, with velodyne_points/ or image_02/"
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,9})?")
 _MAX_OFFSET_NS = 70_000_000  # more, and the lines belong to different frames
 
@@ -27,12 +28,15 @@ _MAX_OFFSET_NS = 70_000_000  # more, and the lines belong to different frames
 def find(path: Path, options: ReadOptions) -> list[Source]:
     """Return the drive at `path`, if it is one."""
     is_plain = files.find(path, "poses.txt") and not files.find(path, "oxts")
-    if files.find(path, "velodyne_points") and not is_plain:
+    has_pictures = files.find(path, "oxts") and any(
+        files.find(path, f"image_0{i}") for i in rig.CAMERA_ORDER
+    )
+    if (files.find(path, "velodyne_points") or has_pictures) and not is_plain:
         return [Source(str(path), partial(KittiRawLog, path, options.deskew))]
     return []
 
 
-class KittiRawLog(Log):
+class KittiRawLog(LogWithPictures):
     """One synced drive. A frame's time and pose are those of its OXTS record."""
 
     format = "KITTI raw"
@@ -41,11 +45,14 @@ class KittiRawLog(Log):
 
     def __init__(self, drive: Path, deskew: bool) -> None:
         self.name, self._deskew = drive.resolve().name, deskew
-        self._scans = rig.find_scans(files.locate(drive, "velodyne_points", "data"))
+        self._scans, self.has_lidar = rig.find_frames(
+            files.locate(drive, "velodyne_points", "data"),
+            (files.locate(drive, f"image_0{i}", "data") for i in rig.CAMERA_ORDER),
+        )
         self._numbers = list(self._scans)
         self._records = _find_records(files.locate(drive, "oxts", "data"), self._scans)
         self._origin = Oxts.read(self._records[min(self._records)])
-        self._times_ns, self._scan_times_ns = _frame_times_ns(drive, self._numbers)
+        self._times_ns, self._scan_times_ns = _frame_times_ns(drive, self._numbers, self.has_lidar)
         self._imu_from_lidar = invert(_calibration(drive, "imu_to_velo").pose(R=3, T=1))
         self._cameras = _find_cameras(drive)
         tracklets = files.find(drive, "tracklet_labels.xml")
@@ -57,19 +64,27 @@ class KittiRawLog(Log):
     def ego_pose(self, index: int) -> F64:
         return Oxts.read(self._records[self._numbers[index]]).world_from_imu(self._origin)
 
+    def pictures(self, index: int) -> Frame:
+        return self._pictures(index, self.ego_pose(index))
+
     def _read(self, index: int) -> Frame:
-        number, timestamp_ns = self._numbers[index], self._times_ns[index]
+        number = self._numbers[index]
         record = Oxts.read(self._records[number])
-        world_from_ego = record.world_from_imu(self._origin)
+        frame = self._pictures(index, record.world_from_imu(self._origin))
+        world_from_lidar = frame.world_from_ego @ self._imu_from_lidar
+        boxes = tuple(seen.box(world_from_lidar) for seen in self._sightings.get(number, ()))
+        sweeps = (self._sweep(index, record, world_from_lidar),) if self.has_lidar else ()
+        return replace(frame, sweeps=sweeps, boxes=boxes)
+
+    def _pictures(self, index: int, world_from_ego: F64) -> Frame:
+        number, timestamp_ns = self._numbers[index], self._times_ns[index]
         world_from_lidar = world_from_ego @ self._imu_from_lidar
         cameras = tuple(
             track.at(number, world_from_lidar, times_ns.get(number, timestamp_ns))
             for track, times_ns in self._cameras
             if number in track.images
         )
-        boxes = tuple(seen.box(world_from_lidar) for seen in self._sightings.get(number, ()))
-        sweep = self._sweep(index, record, world_from_lidar)
-        return Frame(timestamp_ns, world_from_ego, (sweep,), cameras, boxes, token=f"{number:06d}")
+        return Frame(timestamp_ns, world_from_ego, (), cameras, token=f"{number:06d}")
 
     def _sweep(self, index: int, record: Oxts, world_from_lidar: F64) -> Sweep:
         points, intensity = split_rows(read_bin(self._scans[self._numbers[index]]))
@@ -119,10 +134,13 @@ def _find_cameras(drive: Path) -> list[tuple[rig.CameraTrack, dict[int, int]]]:
     return cameras
 
 
-def _frame_times_ns(drive: Path, numbers: list[int]) -> tuple[list[int], list[int]]:
+def _frame_times_ns(
+    drive: Path, numbers: list[int], has_lidar: bool
+) -> tuple[list[int], list[int]]:
     """Return the time of each frame, and when its scan faced forward. Either fills the other."""
     paths = [files.locate(drive, name, "timestamps.txt") for name in ("oxts", "velodyne_points")]
-    oxts, scans = map(_read_stamps_ns, paths)
+    oxts = _read_stamps_ns(paths[0])
+    scans = _read_stamps_ns(paths[1]) if has_lidar else {}
     oxts, scans = scans | oxts, oxts | scans
     for number in sorted(set(numbers) - oxts.keys()):
         raise VoxtideError(

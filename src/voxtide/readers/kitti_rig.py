@@ -1,6 +1,7 @@
 """The KITTI car, which the raw and odometry logs share: its calibration, cameras and body."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -101,10 +102,12 @@ def find_images(folder: Path) -> dict[int, Path]:
     return numbered_files(folder, IMAGE_SUFFIXES)
 
 
-def find_scans(folder: Path) -> dict[int, Path]:
-    """Return the scans by frame number."""
+def find_frames(folder: Path, cameras: Iterable[Path]) -> tuple[dict[int, Path], bool]:
+    """Return the scans by frame number and True, or else the first camera's pictures and False."""
     if scans := numbered_files(folder, [".bin"]):
-        return scans
+        return scans, True
+    if pictures := next(filter(None, map(find_images, cameras)), None):
+        return pictures, False
     raise VoxtideError(
         f"{folder} has no numbered .bin scans. Unpack KITTI's Velodyne data there (for a raw "
         "drive, the synced and rectified download)."

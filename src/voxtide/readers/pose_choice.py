@@ -9,6 +9,7 @@ from voxtide.core.log import Log
 from voxtide.odometry.level import ENOUGH_POINTS, Leveller
 from voxtide.odometry.planar import hides_slope
 from voxtide.readers.corrected import CorrectedLog, PoselessLog
+from voxtide.readers.pictures import has_lidar, no_poses, require_lidar
 from voxtide.readers.returns import points_ego
 
 _PROBES, _PROBE_APART_M = 8, 3.0
@@ -25,7 +26,11 @@ def with_poses(log: Log, choice: str) -> Log:
     if choice not in ("auto", "given", "refine", "estimate"):
         raise VoxtideError(f"poses is {choice!r}. Give auto, given, refine or estimate.")
     is_missing = log.pose_source == "missing"
-    if len(log) < 2:
+    if is_missing and not has_lidar(log):
+        raise no_poses(log)
+    if choice in ("refine", "estimate"):
+        require_lidar(log, f"--poses {choice}")
+    if len(log) < 2 or not has_lidar(log):
         return log
     if is_missing and choice in ("given", "refine"):
         raise VoxtideError(

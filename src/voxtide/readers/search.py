@@ -10,6 +10,7 @@ from voxtide.core.log import Log
 from voxtide.core.options import ReadOptions
 from voxtide.readers import argoverse2, bag, folder, kitti_odometry, kitti_raw, nuscenes
 from voxtide.readers.files import listed, reading, subfolders
+from voxtide.readers.pictures import PicturesOnly
 from voxtide.readers.pose_choice import with_poses
 from voxtide.readers.source import Source
 
@@ -35,7 +36,17 @@ def open_log(path: str | Path, options: ReadOptions | None = None, **changes: An
 
     Keywords are fields of `ReadOptions`, such as `scene="scene-0061"` or `deskew=False`.
     """
-    path, options = Path(path).expanduser(), replace(options or ReadOptions(), **changes)
+    options = replace(options or ReadOptions(), **changes)
+    return with_poses(_only_source(Path(path).expanduser(), options).open(), options.poses)
+
+
+def open_pictures(path: str | Path, options: ReadOptions) -> Log:
+    """Return a log's pictures at its own poses, for which no scan is ever read."""
+    source = _only_source(Path(path).expanduser(), options)
+    return PicturesOnly((source.open_for_pictures or source.open)())
+
+
+def _only_source(path: Path, options: ReadOptions) -> Source:
     sources = find_logs(path, options)
     chosen = [source for source in sources if options.scene in (None, source.name)]
     if not chosen:
@@ -43,7 +54,7 @@ def open_log(path: str | Path, options: ReadOptions | None = None, **changes: An
     if len(chosen) > 1:
         choices = listed([source.choice for source in chosen])
         raise VoxtideError(f"{path} holds {len(chosen)} logs. Give one of:{choices}")
-    return with_poses(chosen[0].open(), options.poses)
+    return chosen[0]
 
 
 def no_such_log(path: Path, sources: list[Source], scene: str | None) -> VoxtideError:

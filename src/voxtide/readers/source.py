@@ -18,6 +18,8 @@ class Source:
     """It may be only stray files, so any other log that is found comes first."""
     scene: str = ""
     """Its name, where one path holds several logs."""
+    open_for_pictures: Callable[[], Log] | None = None
+    """Opens it even if scans that it names are gone, where `open` would not."""
 
     @property
     def name(self) -> str:

@@ -10,13 +10,13 @@ import numpy as np
 from voxtide.core.arrays import F64
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Box, Camera, Frame, Sweep
-from voxtide.core.log import Log
 from voxtide.core.poses import invert
 from voxtide.core.trajectory import Trajectory
 from voxtide.readers import files
 from voxtide.readers.argoverse2.feather import POSE, poses_in, read_columns
 from voxtide.readers.images import IMAGE_SUFFIXES, read_image
 from voxtide.readers.nearest import nearest
+from voxtide.readers.pictures import LogWithPictures
 from voxtide.readers.vehicles import ford_fusion, transform_nearby
 
 _GROUND_Z_M = -0.37
@@ -38,7 +38,7 @@ class _Film:
     paths: list[Path]
 
 
-class Argoverse2Log(Log):
+class Argoverse2Log(LogWithPictures):
     """A frame for each file of `sensors/lidar`, with a sweep for each of the two LiDARs."""
 
     format = "Argoverse 2"
@@ -71,6 +71,10 @@ class Argoverse2Log(Log):
         sweeps = tuple(self._sweeps(path, time_ns, world_from_ego))
         boxes = self._boxes.at(time_ns, world_from_ego) if self._boxes else ()
         return Frame(time_ns, world_from_ego, sweeps, tuple(self._cameras(time_ns)), boxes)
+
+    def pictures(self, index: int) -> Frame:
+        time_ns, _ = self._scans[index]
+        return Frame(time_ns, self._pose(time_ns), (), tuple(self._cameras(time_ns)))
 
     def _pose(self, time_ns: int) -> F64:
         return np.eye(4) if self._trajectory is None else self._trajectory.at(time_ns)

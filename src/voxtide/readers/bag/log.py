@@ -1,12 +1,12 @@
 """A bag as frames."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from voxtide.core.arrays import F64
 from voxtide.core.frame import Frame, Sweep
-from voxtide.core.log import Log
 from voxtide.core.options import ReadOptions
 from voxtide.readers.bag import sensors, timeline, topics
 from voxtide.readers.bag.cameras import find_cameras, picture_topics
@@ -16,11 +16,12 @@ from voxtide.readers.bag.sensors import OPTICAL_FROM_UPRIGHT, Sensor
 from voxtide.readers.bag.survey import Survey
 from voxtide.readers.bag.tf import Chain
 from voxtide.readers.body import LazyBody
+from voxtide.readers.pictures import LogWithPictures
 
 _BODY_POSES = 1000  # the body is learned from a few scans, chosen among this many
 
 
-class BagLog(Log):
+class BagLog(LogWithPictures):
     """One frame for each cloud of the busiest sensor, with the others' nearest clouds."""
 
     format = "ROS bag"
@@ -64,8 +65,11 @@ class BagLog(Log):
     def _read(self, index: int) -> Frame:
         scans = enumerate(self._scans[index].tolist())
         sweeps = tuple(self._sweep(number, scan) for number, scan in scans if scan >= 0)
+        return replace(self.pictures(index), sweeps=sweeps)
+
+    def pictures(self, index: int) -> Frame:
         cameras = tuple(filter(None, (camera.at(index) for camera in self._cameras)))
-        return Frame(int(self._times_ns[index]), self.ego_pose(index), sweeps, cameras)
+        return Frame(int(self._times_ns[index]), self.ego_pose(index), (), cameras)
 
     def _sweep(self, number: int, scan: int) -> Sweep:
         sensor = self._sensors[number]

@@ -25,4 +25,6 @@ def find(path: Path, options: ReadOptions) -> list[Source]:
     if not (is_described or layout.has_scans(path)) or layout.is_output(path):
         return []
     is_sure = layout.find_rig(path) or (is_described and layout.scan_groups(path))
-    return [Source(str(path), partial(FolderLog, path, options), doubtful=not is_sure)]
+    opener = partial(FolderLog, path, options)
+    lenient = partial(opener, needs_scans=False)
+    return [Source(str(path), opener, doubtful=not is_sure, open_for_pictures=lenient)]

@@ -125,12 +125,13 @@ def files_at(place: Path, suffixes: Collection[str]) -> list[Path]:
 
 
 def _pose_places(folder: Path) -> list[Path]:
-    named = [p for p in files.files_of_type(folder, POSE_SUFFIXES) if _names_poses(p)]
+    named = [p for p in files.files_of_type(folder, POSE_SUFFIXES) if names_poses(p)]
     below = [p for p in files.subfolders(folder) if p.name.lower() in ("poses", "pose")]
     return named + [place for place in below if files.files_of_type(place, POSE_SUFFIXES)]
 
 
-def _names_poses(path: Path) -> bool:
+def names_poses(path: Path) -> bool:
+    """Return whether a file's name says that it holds poses."""
     return path.suffix.lower() == ".tum" or bool(_POSES.search(path.stem.lower()))
 
 

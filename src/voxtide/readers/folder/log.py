@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from voxtide.core.arrays import F64
 from voxtide.core.errors import VoxtideError
-from voxtide.core.frame import Frame
-from voxtide.core.log import Log
+from voxtide.core.frame import Camera, Frame
 from voxtide.core.options import ReadOptions
 from voxtide.core.poses import make_pose
 from voxtide.readers import clouds
@@ -21,14 +20,15 @@ from voxtide.readers.folder.lidar import Lidar
 from voxtide.readers.folder.matching import Timeline, companions, file_times_ns
 from voxtide.readers.folder.rig import BoxesEntry, CameraEntry, LidarEntry, Rig, Sensor, read_rig
 from voxtide.readers.images import IMAGE_SUFFIXES
+from voxtide.readers.pictures import LogWithPictures
 
 
-class FolderLog(Log):
-    """A frame for each scan of the first LiDAR, with what the other sensors gave nearest to it."""
+class FolderLog(LogWithPictures):
+    """A frame for each file of the first LiDAR, or else camera, with the others' nearest."""
 
     format = "plain folder"
 
-    def __init__(self, path: Path, options: ReadOptions) -> None:
+    def __init__(self, path: Path, options: ReadOptions, needs_scans: bool = True) -> None:
         lone_scan = path if not path.is_dir() and path.name.lower() != layout.RIG else None
         folder = layout.root_of(path) if path.is_dir() else path.parent
         found = None if lone_scan else layout.find_rig(folder)
@@ -37,18 +37,20 @@ class FolderLog(Log):
         self.name = lone_scan.stem if lone_scan else folder.resolve().name
         self.class_names, self.ground_z_m = rig.class_names, rig.ground_z_m
 
-        scans = [[lone_scan]] if lone_scan else list(map(self._scans_of, rig.lidar))
-        poses, times = (None, None) if lone_scan else self._poses_and_times(scans[0])
-        self._ego = read_ego_path(poses, scans[0], file_times_ns(scans[0], times))
+        scans = [[lone_scan]] if lone_scan else self._scans(needs_scans)
+        self.has_lidar = bool(scans)
+        lead = scans[0] if scans else self._images_of(rig.camera[0])
+        poses, times = (None, None) if lone_scan else self._poses_and_times(lead)
+        self._ego = read_ego_path(poses, lead, file_times_ns(lead, times))
         if rig.poses_of == "lidar":
             self._ego = self._ego.from_sensor_at(rig.lidar[0].mount())
         self.notes += self._ego.notes
-        self._timeline = Timeline(scans[0], self._ego.times_ns)
+        self._timeline = Timeline(lead, self._ego.times_ns)
         if poses is None:
             self._declare_no_poses()
         self._lidars = [self._lidar(i, paths, options) for i, paths in enumerate(scans)]
-        self._frames = sorted(self._lidars[0].scans)
         self._cameras = list(map(self._camera, rig.camera))
+        self._frames = sorted(self._lidars[0].scans if scans else self._cameras[0].images)
         self._boxes = self._box_file(rig.boxes) if rig.boxes else None
 
     def __len__(self) -> int:
@@ -61,9 +63,35 @@ class FolderLog(Log):
         frame = self._frames[index]
         time_ns = int(self._ego.times_ns[frame])
         sweeps = tuple(lidar.sweep(frame) for lidar in self._lidars if frame in lidar.scans)
-        cameras = tuple(camera.at(frame) for camera in self._cameras if frame in camera.images)
         boxes = self._boxes.at(frame, time_ns) if self._boxes else ()
-        return Frame(time_ns, self._ego.at(time_ns), sweeps, cameras, boxes)
+        return Frame(time_ns, self._ego.at(time_ns), sweeps, self._cameras_at(frame), boxes)
+
+    def pictures(self, index: int) -> Frame:
+        frame = self._frames[index]
+        time_ns = int(self._ego.times_ns[frame])
+        return Frame(time_ns, self._ego.at(time_ns), (), self._cameras_at(frame))
+
+    def _cameras_at(self, frame: int) -> tuple[Camera, ...]:
+        return tuple(camera.at(frame) for camera in self._cameras if frame in camera.images)
+
+    def _scans(self, needs_scans: bool) -> list[list[Path]]:
+        """Return each LiDAR's files: none, if a rig of cameras names no LiDAR and has none."""
+        rig = self._rig
+        if rig.camera and rig.lidar == Rig().lidar:
+            places = (self._named(name) for c in rig.camera for name in (c.masks, c.depth))
+            taken = {p for at in places if at for p in layout.files_at(at, CHANNEL_SUFFIXES)}
+            groups = layout.scan_groups(self._rig_path.parent)
+            if all(group[0] in taken or layout.names_poses(group[0]) for group in groups):
+                return []
+        try:
+            return list(map(self._scans_of, rig.lidar))
+        except VoxtideError:
+            if needs_scans or not rig.camera:
+                raise
+            return []
+
+    def _images_of(self, entry: CameraEntry) -> list[Path]:
+        return layout.files_at(layout.inside(self._rig_path, entry.images), IMAGE_SUFFIXES)
 
     def _named(self, name: str | None) -> Path | None:
         return None if name is None else layout.inside(self._rig_path, name)
@@ -77,7 +105,8 @@ class FolderLog(Log):
     def _poses_and_times(self, scans: list[Path]) -> tuple[Path | None, Path | None]:
         folder = self._rig_path.parent
         poses = self._named(self._rig.poses) or layout.find_poses(folder, scans)
-        times = self._named(self._rig.lidar[0].times or self._rig.times)
+        lead = self._rig.lidar[0] if self.has_lidar else self._rig.camera[0]
+        times = self._named(lead.times or self._rig.times)
         return poses, times or layout.find_times(scans[0].parent) or layout.find_times(folder)
 
     def _declare_no_poses(self) -> None:
@@ -130,7 +159,7 @@ class FolderLog(Log):
         return Lidar(entry, self._rig, self._with_poses(scans), labels, self._ego)
 
     def _camera(self, entry: CameraEntry) -> RigCamera:
-        paths = layout.files_at(layout.inside(self._rig_path, entry.images), IMAGE_SUFFIXES)
+        paths = self._images_of(entry)
         return RigCamera(
             replace(entry, name=entry.name or paths[0].parent.name),
             self._with_poses(self._matched(entry, paths)),

@@ -1,6 +1,7 @@
 """One scene as a log. Every sweep of the main LiDAR is a frame, and the world is the tables'."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,6 @@ from voxtide.core.arrays import F64
 from voxtide.core.classes import OCC3D_CLASSES
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Body, Camera, Frame, Sweep
-from voxtide.core.log import Log
 from voxtide.core.poses import invert
 from voxtide.readers.images import read_image
 from voxtide.readers.nearest import nearest
@@ -18,12 +18,13 @@ from voxtide.readers.nuscenes.lidarseg import PointLabels
 from voxtide.readers.nuscenes.origins import Origins
 from voxtide.readers.nuscenes.scan import read_scan
 from voxtide.readers.nuscenes.tables import Capture, Channels, Tables, main_scans
+from voxtide.readers.pictures import LogWithPictures
 from voxtide.readers.vehicles import RENAULT_ZOE, ford_fusion, transform_nearby
 
 _FLAT_M = 1e-6
 
 
-class NuScenesLog(Log):
+class NuScenesLog(LogWithPictures):
     """A scene of nuScenes, Lyft or T4. Their scans are already free of the ego's motion."""
 
     def __init__(self, tables: Tables, scene_token: str) -> None:
@@ -52,13 +53,19 @@ class NuScenesLog(Log):
 
     def _read(self, index: int) -> Frame:
         scan = self._scans[index]
-        scans, is_key = (scan, *self._more_scans[index]), scan.row.is_key_frame
+        scans = (scan, *self._more_scans[index])
+        sweeps = tuple(sweep for each in scans for sweep in self._sweeps(each))
+        return replace(self.pictures(index), sweeps=sweeps, boxes=self._boxes.at(scan.row))
+
+    def pictures(self, index: int) -> Frame:
+        scan = self._scans[index]
+        is_key = scan.row.is_key_frame
         return Frame(
             scan.timestamp_ns,
             scan.world_from_ego.copy(),
-            tuple(sweep for each in scans for sweep in self._sweeps(each)),
+            (),
             tuple(filter(None, map(self._camera, self._pictures[index]))),
-            self._boxes.at(scan.row),
+            (),
             is_key,
             (scan.row.sample_token or "") if is_key else "",
         )
