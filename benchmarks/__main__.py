@@ -42,6 +42,7 @@ NAMES = (
     "closed_loop",
     "network_speed",
     "shipped",
+    "shipped_flow",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

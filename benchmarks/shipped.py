@@ -84,12 +84,20 @@ def on_the_ground(labels, class_names):
     return low | (named & (labels.state == vt.State.OCCUPIED.value))
 
 
-def labels_of(name, log, folder, size):
-    """Return the log's labels and their ground, made unless `folder` has them."""
-    out = Path(folder) / "_".join([*name.split(), *map(str, size.values())])
+def sizes(config):
+    return {key: getattr(config, key) for key in ("voxel_size_m", "half_width_m", "height_m")}
+
+
+def labelled(name, log, folder, config):
+    """Return the log's labels on a model's grid, made unless `folder` has them."""
+    size = sizes(config)
+    out = folder / "_".join([*name.split(), *map(str, size.values())])
     if not (out / "meta.json").is_file() or len(vt.open_output(out)) < len(log):
         vt.label_log(log, out, vt.LabelOptions(**size), overwrite=True)
-    output = vt.open_output(out)
+    return vt.open_output(out)
+
+
+def with_ground(output):
     plain = (replace(each, flow_mps=None, instance=None, recent=None) for each in output)
     return [(each, on_the_ground(each, output.meta.class_names)) for each in plain]
 
@@ -106,10 +114,9 @@ def log_rows(name, models, folder):
 
     def model_rows(model):
         predictor = vt.Predictor(model, log=log)
-        keys = "voxel_size_m", "half_width_m", "height_m"
-        size = {key: getattr(predictor.config, key) for key in keys}
+        size = sizes(predictor.config)
         if (key := tuple(size.values())) not in baselines:
-            labels = labels_of(name, log, folder, size)
+            labels = with_ground(labelled(name, log, Path(folder), predictor.config))
             mapper, meta = prepare(log, vt.MapOptions(**size), None)
             scores = scored(map_frames(log, mapper, meta.grid), labels)
             baselines[key] = labels, scores

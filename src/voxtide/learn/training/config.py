@@ -10,8 +10,10 @@ from voxtide.runtime.config import ModelConfig
 
 @dataclass(frozen=True, kw_only=True)
 class OptimisationConfig:
-    """AdamW, with a linear warm-up and a cosine decay."""
+    """A linear warm-up and a cosine decay."""
 
+    optimiser: Literal["muon", "adamw"] = "muon"
+    """Muon takes the convolutions and matrices, and leaves the rest to AdamW."""
     steps: Positive = 1000
     minutes: Amount = 0.0
     """If above 0, the schedule runs over this much wall-clock time in place of `steps`."""

@@ -104,8 +104,8 @@ def restore(
             "or give another folder."
         ) from error
     for name, parameter in network.named_parameters():
-        if f"step.{name}" in tensors:  # the moments must be laid out in memory as the weights are
-            optimiser.state[parameter] = {
-                key: torch.empty_like(parameter).copy_(tensors[f"{key}.{name}"])
-                for key in ("exp_avg", "exp_avg_sq")
-            } | {"step": tensors[f"step.{name}"].to(parameter.device, copy=True)}
+        for key in ("exp_avg", "exp_avg_sq", "step"):
+            if (value := tensors.get(f"{key}.{name}")) is not None:
+                like = value if key == "step" else parameter  # moments must lie as the weights do
+                held = torch.empty_like(like, device=parameter.device)
+                optimiser.state[parameter][key] = held.copy_(value)

@@ -10,6 +10,7 @@ from voxtide.learn.data.dataset import Batch
 from voxtide.learn.network import OccupancyNetwork
 from voxtide.learn.objective import losses
 from voxtide.learn.training.config import OptimisationConfig, TrainConfig
+from voxtide.learn.training.muon import Muon, is_matrix
 
 _LAST_RATE = 0.01  # of the highest
 
@@ -52,16 +53,20 @@ class Unrolled(nn.Module):
         return means, state.detach()
 
 
-def make_optimiser(network: nn.Module, config: TrainConfig) -> torch.optim.AdamW:
-    """Return AdamW, with no decay of norms and biases. Each group has a `share` of the rate."""
-    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+def make_optimiser(network: nn.Module, config: TrainConfig) -> Muon:
+    """Return the optimiser, with no decay of norms and biases. Each group has a `share` of the rate."""
+    groups: dict[tuple[float, float, bool], list[nn.Parameter]] = {}
     for name, parameter in network.named_parameters():
         is_pretrained = config.pretrained and ".backbone." in f".{name}"
         share = config.optimisation.backbone_rate if is_pretrained else 1.0
         decay = config.optimisation.weight_decay * (parameter.ndim > 1)
-        groups.setdefault((share, decay), []).append(parameter)
-    return torch.optim.AdamW(
-        [{"params": held, "share": k[0], "weight_decay": k[1]} for k, held in groups.items()],
+        is_orthogonal = config.optimisation.optimiser == "muon" and is_matrix(parameter)
+        groups.setdefault((share, decay, is_orthogonal), []).append(parameter)
+    return Muon(
+        [
+            {"params": held, "share": share, "weight_decay": decay, "orthogonal": is_orthogonal}
+            for (share, decay, is_orthogonal), held in groups.items()
+        ],
         fused=next(network.parameters()).is_cuda,
     )
 
