@@ -16,6 +16,7 @@ from voxtide.core.options import ReadOptions
 from voxtide.formats import Entry
 from voxtide.learn.data.cache import keyed
 from voxtide.learn.data.examples import IGNORE, Example, class_table, example_of
+from voxtide.learn.data.futures_labelled import with_futures
 from voxtide.learn.data.scenes import Scene
 from voxtide.learn.data.sensing import Sensing
 from voxtide.readers import default_grid, open_log
@@ -45,9 +46,16 @@ class LabelledSource:
         config, scene, log = self.config, self.scene, self._open()
         # Occ3D's heights are from the road, wherever the log has its ego frame.
         floor_m = (default_grid(log) if scene.read is None else scene.grid).lower_m[2]
-        window = window_of(scene, config)
         grid = model_grid(config)
         grid = replace(grid, lower_m=(*grid.lower_m[:2], floor_m))
+        labelled = self._labelled(log, grid)
+        if config.horizons_s:
+            return with_futures(labelled, grid, config.horizons_s)
+        return (example for example, _ in labelled)
+
+    def _labelled(self, log: Log, grid: GridSpec) -> Iterator[tuple[Example, Occupancy]]:
+        config, scene = self.config, self.scene
+        window = window_of(scene, config)
         table = class_table(scene.class_names, config.class_names)
         sensing, has_pictures = Sensing(config, grid), False
         for frame, entry in self._frames(log):
@@ -60,7 +68,7 @@ class LabelledSource:
             if self.mask_camera and labels.mask_camera is not None:
                 example["target"][~labels.mask_camera] = IGNORE
                 example["target_top"][~labels.mask_camera] = 0
-            yield example
+            yield example, labels
         if config.cameras and not has_pictures:
             raise VoxtideError(
                 f"{log.name} has no camera pictures. Leave it out, or set model.cameras=false."

@@ -11,6 +11,7 @@ from voxtide.core.classes import OCC3D_CLASSES
 from voxtide.core.frame import Frame
 from voxtide.core.poses import make_pose
 from voxtide.learn.data.examples import Example, class_table, example_of
+from voxtide.learn.data.futures_simulated import SceneFutures
 from voxtide.learn.data.sensing import Sensing
 from voxtide.runtime.config import ModelConfig
 from voxtide.runtime.description import model_grid
@@ -19,6 +20,7 @@ from voxtide.sim.options import LidarName, SimOptions
 from voxtide.sim.sensors.rig import PERIOD_S
 from voxtide.sim.truth import Truth
 from voxtide.sim.world import make_scene
+from voxtide.sim.world.ego import FRONT_M
 from voxtide.sim.world.names import DEBRIS
 
 TEST_SEEDS = 1_000_000
@@ -28,6 +30,9 @@ _LIDARS: dict[LidarName, float] = {"64": 0.45, "32": 0.35, "16": 0.15, "solid-st
 _STRIDES = {1: 0.76, 2: 0.12, 5: 0.12}  # 10, 5 and 2 frames a second
 _TILT_RAD = 0.012
 _FAINT_CLIPS = 0.2
+_FORWARD_CLIPS = 0.3
+"""A grid around the ego's front holds both ends of the junction. So that it gives no scene away,
+this share of the other clips with futures has it too."""
 _PERSON = OCC3D_CLASSES.index("pedestrian")
 _T = TypeVar("_T")
 
@@ -46,7 +51,8 @@ def simulated_clip(
     """Yield examples whose targets are the exact truth. The seed fixes everything."""
     rng = np.random.default_rng([seed, 8])
     name, lidar, stride = _pick(rng, _SCENES), _pick(rng, _LIDARS), _pick(rng, _STRIDES)
-    name = scenes[seed % len(scenes)] if scenes else name
+    turn = seed // 2 if config.horizons_s else seed  # seeds 2n and 2n + 1 are a scene's twins
+    name = scenes[turn % len(scenes)] if scenes else name
     stride = stride if name == "street" else 1
     options = SimOptions(
         lidar=lidar,
@@ -67,9 +73,12 @@ def simulated_clip(
     )
     grid = model_grid(config)
     ego_from_grid = np.eye(4) if config.cameras else _any_mount(rng)
+    if config.horizons_s and (name == "junction" or rng.random() < _FORWARD_CLIPS):
+        ego_from_grid = make_pose((FRONT_M, 0, 0)) @ ego_from_grid
     kept = 10 ** rng.uniform(-2.3, -1) if rng.random() < _FAINT_CLIPS else 1.0
     sensing, truth = Sensing(config, grid), Truth(log.scene)
     table = class_table(OCC3D_CLASSES, config.class_names)
+    futures = SceneFutures(log.scene, grid, config.horizons_s) if config.horizons_s else None
     for index in range(0, count, stride):
         frame, time_s = _with_faint_people(log[index], kept, rng), log.time_s(index)
         frame = replace(frame, world_from_ego=frame.world_from_ego @ ego_from_grid)
@@ -77,7 +86,8 @@ def simulated_clip(
         labels = replace(
             labels, world_from_grid=frame.world_from_ego, timestamp_ns=frame.timestamp_ns
         )
-        yield example_of(labels, table, sensing(frame))
+        example = example_of(labels, table, sensing(frame))
+        yield example | futures(time_s, ego_from_grid) if futures else example
 
 
 def _any_mount(rng: np.random.Generator) -> F64:

@@ -109,9 +109,12 @@ class Drive:
         self._count += 1
 
     def _cue(self, step_m: float, dt_s: float) -> None:
-        for cue in [cue for cue in self._cues if cue.s_m < self._s_m + step_m]:
-            actor = self._cues.pop(cue)
-            delay_s = self.time_s + dt_s * (cue.s_m - self._s_m) / step_m - cue.time_s
+        for cue in list(self._cues):
+            is_passed = cue.s_m < self._s_m + step_m
+            if not (is_passed or (step_m == 0 and cue.halt_m[0] < self._s_m < cue.halt_m[1])):
+                continue
+            actor, share = self._cues.pop(cue), (cue.s_m - self._s_m) / step_m if is_passed else 0
+            delay_s = self.time_s + dt_s * share - cue.time_s
             motion = Motion(actor.motion.times_s + delay_s, actor.motion.states)
             self._actors[cue.instance] = replace(actor, motion=motion)
 

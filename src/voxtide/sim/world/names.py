@@ -3,6 +3,6 @@
 SCENES = (
     *("street", "pedestrian", "low-block", "debris", "thin-poles", "ramp", "speed-bump", "gantry"),
     *("pothole", "dust", "driving-off", "standing-ego", "junction", "bus", "open-road", "crowd"),
-    "demo",
+    *("yielding", "demo"),
 )
 DEBRIS = ("block", "mattress", "branch", "tyre", "ladder", "barrel", "rubble", "pallet")

@@ -10,6 +10,7 @@ from voxtide.sim.world.names import DEBRIS, SCENES
 from voxtide.sim.world.paths import ticks
 from voxtide.sim.world.site import Order, Site
 from voxtide.sim.world.streets import street
+from voxtide.sim.world.yielding import yielding
 
 LONGEST_S = 3600.0
 _BUILDERS: dict[str, Callable[[Order], Site]] = {
@@ -29,6 +30,7 @@ _BUILDERS: dict[str, Callable[[Order], Site]] = {
     "bus": cases.bus,
     "open-road": cases.open_road,
     "crowd": cases.crowd,
+    "yielding": yielding,
     "demo": demo,
 }
 

@@ -38,6 +38,8 @@ class Cue(NamedTuple):
     instance: int
     s_m: float
     time_s: float
+    halt_m: Span = (np.inf, np.inf)
+    """It also begins if the ego stands still within this span of s."""
 
 
 class Site:
