@@ -318,3 +318,14 @@ def plain_thin(solid, state, classes, tall):
     poles = (narrow == 4) & (height >= 3) & ~ndimage.binary_dilation(solid, ring)
     railings = (narrow < 4) & (clear >= 2) & (height <= 3) & (classes != 16) & tall
     return poles | railings | np.isin(classes, OCC3D.thin_classes)
+
+
+def test_a_cars_sill_is_not_low_on_a_fine_grid_either():
+    grid = vt.GridSpec((0, 0, -0.3), 0.1, (80, 40, 20))
+    state, semantics = np.full(grid.shape, FREE), np.full(grid.shape, MANMADE, np.uint8)
+    state[..., 2], semantics[..., 2] = OCCUPIED, ROAD
+    state[10:30, 10:20, 3:18] = state[60:63, 10:13, 3:6] = OCCUPIED  # a car and a block
+    without_sill = vt.Occupancy(grid, state.copy(), semantics=semantics)
+    state[10:30, 20:23, 3:6] = OCCUPIED
+    truth = vt.Occupancy(grid, state, semantics=semantics)
+    assert overall(without_sill, truth, replace(OCC3D, grid=grid))["low_recall"] == 100

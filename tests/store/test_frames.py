@@ -1,4 +1,5 @@
 import io
+import tracemalloc
 import zipfile
 from dataclasses import replace
 
@@ -92,3 +93,27 @@ def test_a_frame_too_large_for_memory_is_refused(make_occupancy, tmp_path, monke
     monkeypatch.setattr(memory, "machine_bytes", lambda: 1000)
     with pytest.raises(vt.VoxtideError, match=r"frame\.npz would need"):
         vt.load_occupancy(tmp_path / "frame.npz")
+
+
+def test_only_the_layers_asked_for_are_read(make_occupancy, tmp_path):
+    occupancy = make_occupancy(0)
+    vt.save_occupancy(occupancy, tmp_path / "0.npz")
+    (lean,) = vt.open_output(tmp_path / "0.npz").only("top_m")[:1]
+    assert np.array_equal(lean.top_m, occupancy.top_m, equal_nan=True)
+    assert (lean.flow_mps, lean.semantics, lean.probability) == (None, None, None)
+    with pytest.raises(vt.VoxtideError, match="no layer 'tops'"):
+        vt.load_occupancy(tmp_path / "0.npz", layers=["tops"])
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_a_large_frame_is_read_whole_and_is_in_memory_only_once(tmp_path, save):
+    state = np.zeros((400, 400, 64), np.uint8)
+    state[..., :6] = np.random.default_rng(0).integers(0, 3, (400, 400, 6))
+    save(tmp_path / "0.npz", state=state, lower_m=np.zeros(3), voxel_size_m=0.1)
+    tracemalloc.start()
+    read = vt.load_occupancy(tmp_path / "0.npz").state
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(read, state)
+    assert read.flags.writeable
+    assert peak_bytes < 1.5 * state.nbytes

@@ -10,6 +10,7 @@ from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy
 from voxtide.ground.ramps import follow_ramps
 from voxtide.ground.road import Road, find_road
+from voxtide.ground.smear import is_smeared, merged, patch_columns
 from voxtide.kernels.ground.surfaces import list_occupied, lowest_surfaces
 
 ROAD_TOLERANCE_M = 0.2
@@ -32,6 +33,8 @@ class Terrain:
     """(N,) their surfaces above the road."""
     blur_m: float
     """How high the road itself may read where only the centres of voxels are known."""
+    smeared: bool = False
+    """Whether the road lies in several layers of fine voxels. `road_z_m` is then their top."""
 
     def is_road(self, tolerance_m: float = ROAD_TOLERANCE_M) -> Bool:
         """Return which occupied voxels hold nothing higher than the road."""
@@ -45,6 +48,13 @@ def survey(occupancy: Occupancy, road_z_m: float | None = None) -> Terrain:
     top_m = as_packed(() if occupancy.top_m is None else occupancy.top_m, np.float32)
     top_m = top_m.reshape(-1, height)
     cells, columns, z_m = list_occupied(state, top_m, grid.lower_m[2], grid.voxel_size_m)
+    if road_z_m is None and len(top_m) and is_smeared(grid, columns, z_m):
+        coarse = survey(merged(occupancy, cells, z_m))
+        if coarse.road.found:
+            x, y = (np.arange(n) // patch_columns(grid.voxel_size_m) for n in grid.shape[:2])
+            under_m = coarse.road_z_m.take(x, axis=0).take(y, axis=1)
+            height_m = z_m - under_m.take(columns)
+            return Terrain(coarse.road, under_m, cells, columns, height_m, 0.0, smeared=True)
     reach = math.ceil(ROAD_TOLERANCE_M / grid.voxel_size_m - 1e-6)
     voxels = state, top_m, cells, columns, z_m, reach
     upward, floating, surface_m = lowest_surfaces(*voxels, 0)

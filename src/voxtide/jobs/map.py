@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from voxtide.jobs.options import MapOptions, to_record
 from voxtide.jobs.pages import stored_page
 from voxtide.jobs.progress import Progress, no_progress, tell_nobody
 from voxtide.mapping.ego_map import corner_range_m
+from voxtide.mapping.in_flight import frames_ahead
 from voxtide.mapping.mapper import Counts, Mapper
 from voxtide.readers import default_grid, poses_text
 from voxtide.readers.returns import lidar_mount_m
@@ -180,8 +182,7 @@ def map_frames(log: Log, mapper: Mapper, grid: GridSpec) -> Iterator[Occupancy]:
     """Yield the map around the ego after each frame."""
     for frame in ahead(log, _READ_AHEAD):
         mapper.update(frame)
-        occupancy = mapper.occupancy(grid, frame.world_from_ego)
-        yield replace(occupancy, timestamp_ns=frame.timestamp_ns)
+        yield replace(mapper.occupancy(grid, frame.world_from_ego), timestamp_ns=frame.timestamp_ns)
 
 
 def store_frames(frames: Iterable[Occupancy], writer: OutputWriter, progress: Progress) -> None:
@@ -195,12 +196,17 @@ def store_frames(frames: Iterable[Occupancy], writer: OutputWriter, progress: Pr
         light=True,
     )
     progress(0, meta.frame_count)
+
+    def store(index: int, occupancy: Occupancy) -> int:
+        writer.append(occupancy)
+        page.add(index, occupancy)
+        return index + 1
+
     try:
-        for index, occupancy in enumerate(ahead(frames, _MAP_AHEAD)):
-            writer.append(occupancy)
-            page.add(index, occupancy)
-            if index + 1 < meta.frame_count:
-                progress(index + 1, meta.frame_count)
+        # A loop over the frames themselves would hold each while the next is made.
+        for done in map(store, count(), frames_ahead(frames, _MAP_AHEAD, meta.grid)):
+            if done < meta.frame_count:
+                progress(done, meta.frame_count)
     except Superseded:
         raise
     except BaseException as error:

@@ -14,6 +14,7 @@ from voxtide.jobs.map import store_frames
 from voxtide.jobs.options import MapOptions
 from voxtide.jobs.progress import Progress, no_progress
 from voxtide.jobs.tracks import tracks_text
+from voxtide.mapping.in_flight import is_large
 from voxtide.readers import default_grid
 from voxtide.readers.returns import lidar_mount_m
 from voxtide.sim.log import SimLog, simulate
@@ -27,7 +28,7 @@ from voxtide.store.writer import OutputWriter, write_output
 TRUTH, FUTURE, TRACKS = "truth", "future", "tracks.csv"
 _MAX_HORIZON_S = 4.0  # scenes go on for this long after their last frame
 _AHEAD = 2
-_COPIES = 3 * (_AHEAD + 2)  # truth has three times the layers of a map
+_COPIES = 3  # truth has three times the layers of a map
 _DEFAULTS = SimOptions()
 
 
@@ -62,7 +63,8 @@ def simulate_to(
     `out/truth/future` holds the world that much later, seen from each frame's own pose.
     """
     require_within("horizon_s", horizon_s, 0.0, _MAX_HORIZON_S)
-    GridSpec.around_ego(voxel_size_m, 0.0, half_width_m, height_m).require_memory(_COPIES)
+    asked = GridSpec.around_ego(voxel_size_m, 0.0, half_width_m, height_m)
+    asked.require_memory(_COPIES * (2 if is_large(asked) else _AHEAD + 2))
     out, log = Path(out), simulate(scene, seed=seed, frames=frames, options=options)
     grid = default_grid(log, voxel_size_m, half_width_m, height_m)
     meta, truth = _describe(log, grid, horizon_s), out / TRUTH

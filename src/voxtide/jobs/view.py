@@ -14,9 +14,11 @@ from voxtide.jobs.cameras import CameraFinder, camera_finder
 from voxtide.jobs.pages import stored_page
 from voxtide.jobs.progress import Progress, no_progress, reported
 from voxtide.jobs.selection import open_frames
+from voxtide.mapping.in_flight import frames_ahead
 from voxtide.store.files import write_whole
 from voxtide.store.reader import Output
 from voxtide.view import MAX_ANIMATION_FRAMES, animation, picture, thin
+from voxtide.view.scene import DRAWN_LAYERS
 
 _SUFFIXES = (".html", ".png", ".webp", ".gif")
 _Kind = Literal["webp", "gif"]
@@ -44,7 +46,7 @@ def view_output(
         raise VoxtideError("A page has no camera panel. Use --camera and --log with a picture.")
     if frame is None and suffix == ".png":
         frame = -1
-    output = open_frames(source, frame, source_format)
+    output = open_frames(source, frame, source_format).only(*DRAWN_LAYERS)
     title = output.meta.log_name or Path(source).resolve().name
     if suffix == ".html":
         content = stored_page(output, title, progress=progress).html().encode()
@@ -78,7 +80,8 @@ def _animation(
 def _pictures(
     output: Output, title: str, find_camera: CameraFinder, draft: bool
 ) -> Iterator[Image]:
-    for index, (number, occupancy) in enumerate(zip(output.numbers, ahead(output, 1), strict=True)):
+    frames = frames_ahead(output, 1, output.meta.grid)
+    for index, (number, occupancy) in enumerate(zip(output.numbers, frames, strict=True)):
         yield picture(
             occupancy,
             camera=find_camera(number, occupancy),

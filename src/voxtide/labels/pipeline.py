@@ -15,12 +15,19 @@ from voxtide.labels.finish import finish
 from voxtide.labels.labelled import Labelled
 from voxtide.labels.stages import Stages
 from voxtide.mapping.ego_map import EgoMap
+from voxtide.mapping.in_flight import is_large
 from voxtide.tracking.motion import Motion
 from voxtide.tracking.movers import find_movers
 from voxtide.tracking.scan import Scan
 
 _ALL = Stages()
 _AHEAD = 3
+_COPIES = 3  # labels have about three times the layers of a map
+
+
+def require_room(grid: GridSpec) -> None:
+    """Raise unless the frames that are labelled and stored at one time fit in memory."""
+    grid.require_memory(_COPIES * (2 if is_large(grid) else 2 * _AHEAD + 1))
 
 
 def label_frames(
@@ -35,10 +42,12 @@ def label_frames(
     """Yield each frame's labels, on `grid` in its ego frame.
 
     The log is read twice: once well ahead, to accumulate it, and once as it is labelled.
-    `progress` counts both. Each step runs in a thread of its own, unless `threads` is 1.
+    `progress` counts both. Each step runs in a thread of its own, unless `threads` is 1 or
+    the grid is large.
     """
-    grid.require_memory(copies=6 * _AHEAD)
-    overlap = (lambda items: items) if threads == 1 else (lambda items: ahead(items, _AHEAD))
+    require_room(grid)
+    in_turn = threads == 1 or is_large(grid)
+    overlap = (lambda items: items) if in_turn else (lambda items: ahead(items, _AHEAD))
     views, count = views or Views(log.class_names), len(log)
     motions = overlap(_motions(log, scheme, stages, overlap))
     accumulator = Accumulator(grid, scheme, stages.densify)

@@ -9,6 +9,7 @@ import numpy as np
 from voxtide.core.arrays import F64, I64, U8, Bool
 from voxtide.core.occupancy import State
 from voxtide.core.poses import invert, make_pose
+from voxtide.ground.smear import patch_columns
 from voxtide.kernels.quality.beams import PIERCED, far_from, sample, walk_beams
 from voxtide.kernels.quality.returns import land, thicknesses
 from voxtide.labels.cameras import Views
@@ -63,7 +64,7 @@ def measure(labelled: Labelled, scheme: ClassScheme, views: Views) -> FrameQuali
     met = _obstacles(np.flatnonzero(marks.ravel() > 0), labelled, scheme)
     pierced = met[marks.take(met) >= PIERCED]
     # Beams also pass through the voxels of poles, leaves and edges, but others return from them.
-    trails = pierced[far_from(struck, pierced)]
+    trails = pierced[far_from(struck, pierced, patch_columns(labelled.occupancy.grid.voxel_size_m))]
     agreeing, pixels = views.agreement(labelled.occupancy, scan.frame.cameras, scheme)
     means = (
         Mean(math.fsum(errors_m.tolist()), len(errors_m)),  # an exact sum, whatever the order

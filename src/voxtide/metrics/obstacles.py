@@ -7,8 +7,10 @@ import numpy as np
 
 from voxtide.core.arrays import F64, I64, U8, Bool
 from voxtide.core.benchmarks import Benchmark
+from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy, State
 from voxtide.core.scoring import Sample
+from voxtide.ground.smear import patch_columns
 from voxtide.ground.terrain import surface_z_m, survey
 from voxtide.kernels.safety import mark_thin, sort_surfaces, spread
 
@@ -51,7 +53,7 @@ def find_obstacles(truth: Occupancy, outcome: U8, benchmark: Benchmark) -> Obsta
     kept = np.flatnonzero((height_m > least_m - _SLACK_M) & (floor_m < VEHICLE_HEIGHT_M - _SLACK_M))
     poles, railings = _thin(truth, cells, cells[kept], benchmark)
     cells, columns, height_m = cells[kept], columns[kept], height_m[kept]
-    low = _low(grid.shape[:2], columns, height_m)
+    low = _low(grid, columns, height_m)
     thin = poles | (railings & ~low)
     return Obstacles(cells, columns, under_m[columns], height_m, floor_m[kept] <= 0, thin, low)
 
@@ -123,10 +125,12 @@ def _thin(truth: Occupancy, surfaces: I64, cells: I64, benchmark: Benchmark) -> 
     return poles, railings
 
 
-def _low(shape: tuple[int, int], columns: I64, height_m: F64) -> Bool:
+def _low(grid: GridSpec, columns: I64, height_m: F64) -> Bool:
     """Return which voxels have nothing tall in or beside their column: a car's sill is not low."""
-    tall = np.zeros(shape, np.bool_)
+    tall = np.zeros(grid.shape[:2], np.bool_)
     tall.ravel()[columns[height_m > LOW_M + _SLACK_M]] = True
-    tall = np.pad(tall, 1)
-    tall = tall[:-2] | tall[1:-1] | tall[2:]
-    return ~(tall[:, :-2] | tall[:, 1:-1] | tall[:, 2:]).ravel()[columns]
+    for _ in range(patch_columns(grid.voxel_size_m)):
+        tall = np.pad(tall, 1)
+        tall = tall[:-2] | tall[1:-1] | tall[2:]
+        tall = tall[:, :-2] | tall[:, 1:-1] | tall[:, 2:]
+    return ~tall.ravel()[columns]

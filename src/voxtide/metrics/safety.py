@@ -1,6 +1,7 @@
 """The scores that aggregate IoU hides: the few voxels that cause a collision or a needless stop."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from voxtide.core.arrays import F64, I64, U8, Array
 from voxtide.core.benchmarks import Benchmark
 from voxtide.core.errors import VoxtideError
 from voxtide.core.grid import GridSpec
-from voxtide.core.occupancy import State
+from voxtide.core.occupancy import LAYERS, State
 from voxtide.core.poses import invert
 from voxtide.core.scoring import Sample
 from voxtide.kernels.safety import LEFT_OUT, OUTCOMES, count_outcomes, count_probabilities
@@ -118,6 +119,15 @@ def count_flicker(sample: Sample) -> I64:
     """Return the part and the whole of one frame's flicker, without the cost of the recalls."""
     rates = _state_rates(_outcome_pairs(sample, _outcome(sample)))
     return np.asarray(np.sum(rates["flicker"], axis=1), np.int64)
+
+
+def as_previous(sample: Sample) -> Sample:
+    """Return a frame with only the layers that the next one's flicker needs."""
+    prediction, truth = (
+        replace(side, **{name: None for name in LAYERS if name != "interior"})
+        for side in (sample.prediction, sample.truth)
+    )
+    return replace(sample, prediction=prediction, truth=truth)
 
 
 def _name(sample: Sample) -> str:

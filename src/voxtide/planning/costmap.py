@@ -13,14 +13,17 @@ from voxtide.core.occupancy import Occupancy
 from voxtide.core.vehicle import Caution, Vehicle
 from voxtide.ground.columns import column_flags
 from voxtide.ground.road import without_interior
+from voxtide.ground.smear import patch_columns
 from voxtide.ground.terrain import Terrain, survey
 from voxtide.kernels.ground import columns as c
 from voxtide.kernels.planning.distance import distances
+from voxtide.kernels.planning.pockets import opened, small_parts
 
 _VEHICLE, _CAUTION = Vehicle(), Caution()
 _SEEN_M = 1.5  # a LiDAR on the roof sees little above itself
 _ROAD_OVER_FLOOR_M = 1.0
 _FIT_M = 0.07  # a kerb lifts the fitted ground over the gutter beside it
+_WHEEL_SHARE = 0.25  # of a vehicle's width: its wheels span a smaller hole
 
 
 class Cell(IntEnum):
@@ -108,7 +111,10 @@ def costmap(
         drop_m=vehicle.step_m + _FIT_M,
         beam_m=caution.person_height_m + lift_m,
     )
-    cells = _CELLS.take(flags)
+    cells, paved = _CELLS.take(flags), flags & c.PAVED != 0
+    if (side := min(patch_columns(size_m), int(_WHEEL_SHARE * vehicle.width_m / size_m))) > 1:
+        drops = cells == Cell.DROP.value
+        cells[_false_drops(drops, paved, side, terrain.smeared)] = Cell.UNOBSERVED
     unobserved = np.ones(np.add(cells.shape, 2), np.bool_)
     np.equal(cells, Cell.UNOBSERVED.value, out=unobserved[1:-1, 1:-1])
     return Costmap(
@@ -116,7 +122,7 @@ def costmap(
         vehicle,
         terrain,
         cells,
-        paved=flags & c.PAVED != 0,
+        paved=paved,
         crossed=flags & c.CROSSED != 0,
         crossed_high=flags & c.CROSSED_HIGH != 0,
         height_m=np.where(height_m > lift_m, height_m - np.float32(lift_m), height_m),
@@ -124,6 +130,17 @@ def costmap(
         unobserved_distance_m=distances(unobserved, size_m)[1:-1, 1:-1],
         smallest_step_m=max(vehicle.step_m, size_m if occupancy.top_m is None else 0.0),
     )
+
+
+def _false_drops(drops: Bool, paved: Bool, side: int, smeared: bool) -> Bool:
+    """Return the drops that leave no square of `side` without road, and are no slot in it either.
+
+    Specks come from mirrored beams. In a smeared road, long ones are rings of its lower layers.
+    """
+    narrow = drops & ~opened(~paved, side)
+    if smeared:
+        return narrow
+    return narrow & (small_parts(drops, np.ones(drops.shape, np.float32), side) > 0)
 
 
 def _with_classes(terrain: Terrain, semantics: U8, names: Sequence[str], low_m: float) -> Terrain:

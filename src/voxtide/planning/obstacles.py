@@ -8,6 +8,7 @@ import numpy as np
 
 from voxtide.core.arrays import F64, I64, Bool
 from voxtide.core.poses import invert, transform
+from voxtide.ground.smear import patch_columns
 from voxtide.planning.costmap import Cell, Costmap
 from voxtide.tracking.motion import STANDING_MPS
 from voxtide.tracking.pairing import pair_off
@@ -123,8 +124,10 @@ def _connect(costs: Costmap, loose: Bool) -> tuple[I64, int]:
     low = bottom_m - terrain.road_z_m.take(terrain.columns) <= costs.vehicle.height_m
     blocked = np.zeros(costs.cells.shape, np.bool_)
     blocked.put(terrain.columns[loose & (low | (not terrain.road.found))], True)
-    labels, total = ndimage.label(blocked & (costs.cells == Cell.OBSTACLE.value), np.ones((3, 3)))
-    return labels, total
+    blocked &= costs.cells == Cell.OBSTACLE.value
+    side = patch_columns(grid.voxel_size_m)  # on a fine grid, one surface has gaps between beams
+    labels, total = ndimage.label(ndimage.maximum_filter(blocked, side), np.ones((3, 3)))
+    return labels * blocked, total
 
 
 def _labels_near(labels: I64, cells: I64, size_m: float) -> I64:

@@ -1,5 +1,6 @@
 """One `Occupancy` in one `.npz`."""
 
+from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ from voxtide.core.occupancy import LAYERS, Occupancy
 from voxtide.store.files import write_whole
 from voxtide.store.npz import encode_npz, read_npz
 
-_FIELDS = ("state", "world_from_grid", "timestamp_ns", *LAYERS)
+_ALWAYS = ("state", "world_from_grid", "timestamp_ns")
+_FIELDS = (*_ALWAYS, *LAYERS)
 _GRID = ("lower_m", "voxel_size_m")  # repeated in each frame, so that it opens away from its folder
 
 
@@ -29,9 +31,16 @@ def save_occupancy(occupancy: Occupancy, path: str | PathLike[str]) -> None:
     write_whole(Path(path), encode_occupancy(occupancy))
 
 
-def load_occupancy(path: str | PathLike[str], grid: GridSpec | None = None) -> Occupancy:
-    """Read one frame. `grid` is needed only for a file that does not hold its own."""
-    arrays = read_npz(Path(path), _FIELDS + _GRID)
+def load_occupancy(
+    path: str | PathLike[str], grid: GridSpec | None = None, *, layers: Collection[str] = LAYERS
+) -> Occupancy:
+    """Read one frame, with those of the optional `layers` that it holds.
+
+    `grid` is needed only for a file that does not hold its own.
+    """
+    if unknown := sorted(set(layers) - set(LAYERS)):
+        raise VoxtideError(f"There is no layer {unknown[0]!r}. Choose from: {', '.join(LAYERS)}.")
+    arrays = read_npz(Path(path), (*_ALWAYS, *layers, *_GRID))
     timestamp_ns = _timestamp_of(arrays, Path(path))
     try:
         if "state" not in arrays:

@@ -15,7 +15,7 @@ import numpy as np
 from isal import isal_zlib
 from numpy.lib import format as npy
 
-from voxtide.core.arrays import Array
+from voxtide.core.arrays import U8, Array
 from voxtide.core.errors import VoxtideError
 from voxtide.core.memory import require_memory
 
@@ -25,6 +25,7 @@ DAMAGE: tuple[type[Exception], ...] = (
     *(EOFError, ValueError, RuntimeError, TokenError),
 )
 """What reading a damaged archive or array can raise."""
+_CHUNK_BYTES = 1 << 15  # of deflated input; what it inflates to stays in the cache
 
 
 def encode_npz(arrays: Mapping[str, Array]) -> bytes:
@@ -76,7 +77,7 @@ def read_npy(path: Path, content: bytes | None = None) -> Array:
         _require_room(path, path.stat().st_size)
         content = path.read_bytes()
     with _damage_named(path):
-        return _header(io.BytesIO(content), len(content), path.name).array(content)
+        return _header(io.BytesIO(content), len(content), path.name).array(content).copy()
 
 
 def _require_room(path: Path, size_bytes: int) -> None:
@@ -102,9 +103,9 @@ class _Header(NamedTuple):
     dtype: np.dtype[Any]
     size_bytes: int
 
-    def array(self, content: bytes) -> Array:
+    def array(self, content: bytes | U8) -> Array:
         values = np.frombuffer(content, self.dtype, offset=self.size_bytes)
-        return values.reshape(self.shape, order=self.order).copy()
+        return np.require(values.reshape(self.shape, order=self.order), requirements="CA")
 
 
 def _member_header(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> _Header:
@@ -129,14 +130,22 @@ def _header(file: IO[bytes], file_bytes: int, name: str) -> _Header:
     return _Header(shape, "F" if is_fortran else "C", dtype, file.tell())
 
 
-def _inflate(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    """Ask `zipfile` for the member as it is stored, and inflate it with ISA-L, which is quicker."""
+def _inflate(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> U8:
+    """Ask `zipfile` for the member as it is stored, and inflate it with ISA-L, which is quicker.
+
+    Piece by piece, so that a large array is in memory only once.
+    """
     raw = copy(member)
     raw.compress_type, raw.file_size = zipfile.ZIP_STORED, member.compress_size
     del raw.CRC
-    content = archive.read(raw)
-    if member.compress_type == zipfile.ZIP_DEFLATED:
-        content = isal_zlib.decompressobj(-15).decompress(content, member.file_size)
-    if isal_zlib.crc32(content) != member.CRC:
+    content, inflater = np.empty(member.file_size, np.uint8), isal_zlib.decompressobj(-15)
+    filled = checksum = 0
+    with archive.open(raw) as file:
+        while filled < len(content) and (piece := file.read(_CHUNK_BYTES)):
+            if member.compress_type == zipfile.ZIP_DEFLATED:
+                piece = inflater.decompress(piece, len(content) - filled)
+            content[filled : filled + len(piece)] = np.frombuffer(piece, np.uint8)
+            filled, checksum = filled + len(piece), isal_zlib.crc32(piece, checksum)
+    if (filled, checksum) != (len(content), member.CRC):
         raise ValueError(f"{member.filename} fails its checksum")
     return content

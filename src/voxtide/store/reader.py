@@ -1,13 +1,13 @@
 """An output folder as a lazy sequence."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import overload
 
 from voxtide.core.errors import VoxtideError
-from voxtide.core.occupancy import Occupancy
+from voxtide.core.occupancy import LAYERS, Occupancy
 from voxtide.store.frames import load_occupancy, load_timestamp_ns
 from voxtide.store.layout import FRAMES, META, frame_number, frame_paths
 from voxtide.store.meta import Meta, read_meta
@@ -19,6 +19,7 @@ class Output(Sequence[Occupancy]):
 
     meta: Meta
     paths: tuple[Path, ...]
+    layers: tuple[str, ...] = field(default=LAYERS, kw_only=True)
 
     @property
     def numbers(self) -> list[int]:
@@ -31,7 +32,11 @@ class Output(Sequence[Occupancy]):
 
     def read(self, index: int) -> Occupancy:
         """Read one frame."""
-        return load_occupancy(self.paths[index], self.meta.grid)
+        return load_occupancy(self.paths[index], self.meta.grid, layers=self.layers)
+
+    def only(self, *layers: str) -> "Output":
+        """Return the same frames, to be read with no other optional layers than these."""
+        return replace(self, layers=layers)
 
     def timestamps_ns(self) -> list[int]:
         """Read every frame's time, which is much quicker than reading the frames."""
@@ -39,7 +44,7 @@ class Output(Sequence[Occupancy]):
 
     def take(self, indices: Iterable[int]) -> "Output":
         """Return the frames at `indices`, still unread."""
-        return Output(self.meta, tuple(self.paths[index] for index in indices))
+        return replace(self, paths=tuple(self.paths[index] for index in indices))
 
     def __len__(self) -> int:
         return len(self.paths)

@@ -28,9 +28,12 @@ HEIGHT_STEP_M = 0.1
 BAND_TOP_M = 1.5
 """The floor speaks for the voxels between the road and this height."""
 HEADROOM_M = 2.0
+DRAWN_LAYERS = ("top_m", "semantics", "interior")
+"""A scene needs no other optional layer."""
 
 _CEILING_SHARE = 0.3
 _MIN_WINDOW_M = 10.0
+_BATCH = 1 << 19  # voxels; a fine grid's earth has millions
 
 
 class Floor(IntEnum):
@@ -148,10 +151,12 @@ def _mark_interior(voxels: U8, occupancy: Occupancy, terrain: Terrain) -> None:
     """The earth is drawn as road, and the inside of anything higher as an obstacle."""
     if occupancy.interior is None:
         return
-    cells = np.flatnonzero(occupancy.interior & (occupancy.state == State.OCCUPIED.value))
-    height_m = surface_z_m(occupancy, cells) - terrain.road_z_m.take(cells // voxels.shape[2])
-    is_earth = terrain.road.found & (height_m < ROAD_TOLERANCE_M)
-    voxels.ravel()[cells] = np.where(is_earth, ROAD, height_code(height_m))
+    inside = np.ravel(occupancy.interior & (occupancy.state == State.OCCUPIED.value))
+    for start in range(0, len(inside), _BATCH):
+        cells = start + np.flatnonzero(inside[start : start + _BATCH])
+        height_m = surface_z_m(occupancy, cells) - terrain.road_z_m.take(cells // voxels.shape[2])
+        is_earth = terrain.road.found & (height_m < ROAD_TOLERANCE_M)
+        voxels.ravel()[cells] = np.where(is_earth, ROAD, height_code(height_m))
 
 
 def _paving(ids: U8, terrain: Terrain) -> U8:

@@ -1,13 +1,14 @@
 """One log's way from its frames to its files."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from functools import partial
+from itertools import count
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from voxtide.core.ahead import ahead
 from voxtide.core.class_set import BUILT_IN, ClassSet
 from voxtide.core.errors import VoxtideError
 from voxtide.core.grid import GridSpec
@@ -28,9 +29,10 @@ from voxtide.kernels.threads import thread_count
 from voxtide.labels.cameras import Views
 from voxtide.labels.classes import choose_scheme
 from voxtide.labels.labelled import Labelled
-from voxtide.labels.pipeline import label_frames
+from voxtide.labels.pipeline import label_frames, require_room
 from voxtide.labels.quality import measure
 from voxtide.labels.stages import Stages
+from voxtide.mapping.in_flight import frames_ahead
 from voxtide.readers import poses_text
 from voxtide.readers.returns import lidar_mount_m
 from voxtide.store.layout import FRAMES, PAGE, POSES, QUALITY_DATA, QUALITY_PAGE, TRACKS
@@ -39,7 +41,6 @@ from voxtide.store.writer import OutputWriter, write_output
 from voxtide.view.quality import QualityReport
 
 _AHEAD = 2
-_COPIES = 3 * (2 * _AHEAD + 3)  # labels have about three times the layers of a map
 _FORMATS = (OWN, "occ3d", "openocc", "semantickitti")
 
 
@@ -90,7 +91,7 @@ class Recipe:
                 f"Labels cannot be made as {options.format}. Choose one of: {', '.join(_FORMATS)}."
             )
         if grid := fixed_grid(options):
-            grid.require_memory(_COPIES)
+            require_room(grid)
         return cls(options, stages, _classes(options), check, overwrite)
 
 
@@ -112,7 +113,7 @@ class Run:
         if not stages.occlusion:
             tell("warning: Without occlusion, space that nobody saw is labelled free.")
         self._log, grid = place(log, options, tell)
-        grid.require_memory(_COPIES)
+        require_room(grid)
         may_level = read.poses == "auto" and log.pose_source == "given" and stages.densify
         self._levelled = levelling.levelled(self._log) if may_level else None
         if self._levelled:
@@ -164,19 +165,20 @@ class Run:
         views = Views(self._log.class_names)
         farthest = _Farthest(progress)
 
-        def frames(tracks: TrackTable) -> Iterator[Occupancy]:
-            log = self._levelled or self._log
-            made = label_frames(log, meta.grid, scheme, stages, self._threads, farthest, views)
-            for index, labelled in enumerate(ahead(made, _AHEAD)):
-                if self._levelled:
-                    labelled = levelling.as_given(labelled, self._log.ego_pose(index))
-                report.add(index, labelled, measure(labelled, scheme, views))
-                tracks.add(index, labelled)
-                also(index, labelled)
-                yield labelled.occupancy
+        def record(tracks: TrackTable, index: int, labelled: Labelled) -> Occupancy:
+            if self._levelled:
+                labelled = levelling.as_given(labelled, self._log.ego_pose(index))
+            report.add(index, labelled, measure(labelled, scheme, views))
+            tracks.add(index, labelled)
+            also(index, labelled)
+            return labelled.occupancy
 
+        log = self._levelled or self._log
         with writer.attach_text(TRACKS) as file:
-            store_frames(frames(TrackTable(file, scheme)), writer, farthest)
+            made = label_frames(log, meta.grid, scheme, stages, self._threads, farthest, views)
+            made = frames_ahead(made, _AHEAD, meta.grid)
+            frames = map(partial(record, TrackTable(file, scheme)), count(), made)
+            store_frames(frames, writer, farthest)
         quality: dict[str, Any] = report.summary()
         texts = {QUALITY_PAGE: report.html(), QUALITY_DATA: f"{json.dumps(quality, indent=1)}\n"}
         if POSES in meta.files:

@@ -29,7 +29,8 @@ class Replay:
         margin_m: float | None,
     ) -> None:
         grid = output.meta.grid
-        self.output, self.vehicle, self.caution = output, vehicle, caution
+        self.output = output.only("top_m", "semantics", "interior", "flow_mps")
+        self.vehicle, self.caution = vehicle, caution
         self.margin_m = margin_for(grid.voxel_size_m, margin_m)
         self._numbers, stamps_ns = output.numbers, output.timestamps_ns()
         start_ns, poses = min(stamps_ns), np.array([load_pose(file) for file in output.paths])

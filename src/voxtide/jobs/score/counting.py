@@ -14,8 +14,9 @@ from voxtide.core.scoring import Sample
 from voxtide.formats import Entry
 from voxtide.jobs.progress import Progress
 from voxtide.jobs.score.plan import Plan
+from voxtide.mapping.in_flight import is_large
 from voxtide.metrics.ray_iou import RayIoU
-from voxtide.metrics.safety import Safety
+from voxtide.metrics.safety import Safety, as_previous
 from voxtide.metrics.voxel_iou import Mask, VoxelIoU
 
 _WORST = 6
@@ -66,6 +67,8 @@ def count(plan: Plan, blank: Tallies, workers: int, progress: Progress) -> Count
     whole = Counted([{scene: blank.empty() for scene in plan.scenes} for _ in plan.sides], [])
     done, total, stop = 0, sum(map(len, plan.scenes.values())), Event()
     progress(done, total)
+    if any(is_large(meta.grid) for meta in plan.truth.metas.values()):
+        workers = 1
     pool = ThreadPoolExecutor(workers, thread_name_prefix="voxtide")
     try:
         parts = pool.map(lambda run: _count_run(plan, run[0], run[1], blank, stop), runs)
@@ -86,7 +89,7 @@ def _count_run(
     frames, tallies, ranked = plan.scenes[scene], [blank.empty() for _ in plan.sides], []
     before: Sequence[Sample | None] = [None] * len(plan.sides)
     if start and plan.poses.places:
-        before = plan.samples(scene, frames[start - 1])
+        before = list(map(as_previous, plan.samples(scene, frames[start - 1])))
     for entry in frames[start : start + _RUN_FRAMES]:
         if stop.is_set():
             break
@@ -100,7 +103,8 @@ def _count_run(
                 ) from error
         scores = alone[0].result()
         ranked.append(Ranked(scene, entry, scores["iou"], scores["miou"]))
-        before = samples
+        before = list(map(as_previous, samples))
+        del samples, sample  # before the next are read
     return tallies, ranked
 
 

@@ -74,6 +74,6 @@ def _page_path(out: PathOrText) -> Path:
 def _write_page(path: Path, result: dict[str, Any], plan: Plan, worst: list[Ranked]) -> None:
     from voxtide.view.report import page
 
-    samples = [plan.samples(frame.scene, frame.entry)[0] for frame in worst]
+    samples = (plan.samples(frame.scene, frame.entry)[0] for frame in worst)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, page(result, samples).encode(errors="replace"))

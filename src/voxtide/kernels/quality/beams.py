@@ -121,14 +121,14 @@ def _under(top: float, z: float, dz: float, first: float, last: float) -> tuple[
 
 
 @kernel
-def far_from(struck: Bool, cells: I64) -> Bool:
-    """Return which of these flat voxels neither are `struck` nor touch one that is."""
+def far_from(struck: Bool, cells: I64, reach: int) -> Bool:
+    """Return which of these flat voxels have none that is `struck` within `reach` voxels."""
     nx, ny, nz = struck.shape
     far = np.ones(len(cells), np.bool_)
     for i, cell in enumerate(cells):
         x, y, z = cell // (ny * nz), cell // nz % ny, cell % nz
-        for a in range(max(x - 1, 0), min(x + 2, nx)):
-            for b in range(max(y - 1, 0), min(y + 2, ny)):
-                for c in range(max(z - 1, 0), min(z + 2, nz)):
+        for a in range(max(x - reach, 0), min(x + reach + 1, nx)):
+            for b in range(max(y - reach, 0), min(y + reach + 1, ny)):
+                for c in range(max(z - reach, 0), min(z + reach + 1, nz)):
                     far[i] &= not struck[at(a), at(b), at(c)]
     return far

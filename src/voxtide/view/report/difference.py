@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from voxtide.core.arrays import U8
+from voxtide.core.arrays import U8, Bool
 from voxtide.core.occupancy import Occupancy, State
 from voxtide.view.scene import BAND_TOP_M, OBSTACLE, ROAD, Classes, Floor, Scene, make_scene
 
@@ -59,12 +59,15 @@ def difference_scene(prediction: Occupancy, truth: Occupancy) -> Scene:
     scene, kinds = make_scene(truth), classify(prediction, truth)
     grid = truth.grid
     z_m = grid.lower_m[2] + (np.arange(grid.shape[2]) + 0.5) * grid.voxel_size_m
-    height_m = z_m - scene.road_z_m[..., None]
+
+    def up_to(height_m: float) -> Bool:
+        return np.array([z_m - row[:, None] <= height_m for row in scene.road_z_m])
+
     is_road = scene.voxels == ROAD
     solid = (kinds > Kind.AGREED.value) | ((kinds == Kind.AGREED.value) & ~is_road)
     if scene.ceiling_m is not None:
-        solid &= (height_m <= scene.ceiling_m) | (kinds > Kind.AGREED.value)
-    band = (height_m > 0) & (height_m <= BAND_TOP_M)
+        solid &= up_to(scene.ceiling_m) | (kinds > Kind.AGREED.value)
+    band = up_to(BAND_TOP_M) & ~up_to(0.0)
     claimed = (kinds == Kind.FREE_UNSEEN.value) & band
     tint = (kinds * (claimed | (solid & is_road))).max(axis=2)
     unseen = (scene.floor == Floor.UNOBSERVED.value) & (tint == Kind.CLEAR.value)

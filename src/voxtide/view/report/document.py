@@ -1,7 +1,7 @@
 """The result as one HTML file, with no script and nothing to fetch."""
 
 import html
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from string import Template
 
 from voxtide.core.scoring import Sample
@@ -25,7 +25,7 @@ _BARRED = label("iou"), label("ray_iou")
 _VERDICT_CLASSES = {PASSED: "pass", FAILED: "fail"}
 
 
-def page(result: Result, worst: Sequence[Sample]) -> str:
+def page(result: Result, worst: Iterable[Sample]) -> str:
     """Return the page, in ASCII. `worst` has a sample for each of the result's `worst_frames`."""
     return document(words.heading(result), words.facts(result), _body(result, worst))
 
@@ -43,7 +43,7 @@ def document(title: str, facts: Mapping[str, str], body: Iterable[Markup]) -> st
     return text.encode("ascii", "xmlcharrefreplace").decode()
 
 
-def _body(result: Result, worst: Sequence[Sample]) -> Iterator[Markup]:
+def _body(result: Result, worst: Iterable[Sample]) -> Iterator[Markup]:
     measured = [name for name in _HEADLINES if words.score(result, name) is not None]
     yield tag("div", *(_card(result, name) for name in measured), class_="cards")
     for title, lines in words.remarks(result).items():  # beside the figures that they qualify
@@ -55,7 +55,7 @@ def _body(result: Result, worst: Sequence[Sample]) -> Iterator[Markup]:
     overall, by_range = tables.safety(result)
     panels = [table_panel(overall), *plots.panels(result), table_panel(by_range, "panel")]
     yield from section("Safety", panels)
-    if worst:
+    if result["worst_frames"]:
         yield from (tag("h2", "Worst frames"), frames(result["worst_frames"], worst))
 
 

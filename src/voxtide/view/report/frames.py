@@ -25,9 +25,9 @@ _READING = (
 )
 
 
-def frames(scores: Sequence[Result], worst: Sequence[Sample]) -> Markup:
+def frames(scores: Sequence[Result], worst: Iterable[Sample]) -> Markup:
     """Return the legend and a figure for each of `worst`, whose `scores` are in the same order."""
-    figures = [_figure(each, sample) for each, sample in zip(scores, worst, strict=True)]
+    figures = list(map(_figure, scores, worst))  # which holds one sample at a time
     key = legend(LEGEND.values(), "Unobserved in the truth")
     return tag("div", tag("p", _READING), key, *figures, class_="frames")
 
