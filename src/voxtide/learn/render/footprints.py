@@ -10,6 +10,9 @@ from voxtide.learn.render.gaussians import REACH, Gaussians, rotations
 NEAREST_M = 0.2
 BLUR_PX2 = 0.1
 """The variance of a pixel. A Gaussian fades as this widens it, so that it hides no more."""
+MOST_ALPHA = 0.99
+DARK = 1e-4
+"""The transmittance at which a pixel is finished."""
 _FAINTEST = 1e-4
 _MARGIN = 0.15  # of a picture: beyond it the projection is linearised as at its edge
 

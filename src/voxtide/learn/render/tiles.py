@@ -4,21 +4,23 @@ Each tile's footprints, nearest first, are cut into layers of `_LAYER`. Layers a
 and composite on their own, however crowded a tile is; then each is dimmed by those before it.
 """
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from voxtide.learn.render.footprints import Footprints
+from voxtide.learn.render.compositing import Rendered
+from voxtide.learn.render.footprints import DARK, MOST_ALPHA, Footprints
 from voxtide.learn.render.gaussians import REACH
 
-MOST_ALPHA = 0.99
 _TILE, _LAYER = 4, 16
 _CHUNK = {"cpu": 1 << 10, "cuda": 1 << 18}  # layers at once
 
 
-def rasterise(footprints: Footprints, pictures: int, size: tuple[int, int]) -> Tensor:
-    """Return (pictures, H, W, 2 + C): the optical depth, and the weighted sum of each value."""
+def rasterise(footprints: Footprints, pictures: int, size: tuple[int, int]) -> Rendered:
+    """Return (pictures, H, W) images."""
     down, across = (-(-pixels // _TILE) for pixels in size)
     members, tile, first = _layers(footprints.boxes, pictures, down, across)
     table = functional.pad(torch.cat(footprints[:2], 1), (0, 0, 0, 1))  # the last is transparent
@@ -36,10 +38,11 @@ def rasterise(footprints: Footprints, pictures: int, size: tuple[int, int]) -> T
     layers = torch.cat([thickness[..., None], sums * light[..., None]], 2)
     tiles = layers.new_zeros(pictures * down * across, *layers.shape[1:]).index_add(0, tile, layers)
     image = tiles.view(pictures, down, across, _TILE, _TILE, -1).transpose(2, 3)
-    return image.flatten(3, 4).flatten(1, 2)[:, : size[0], : size[1]]
+    image = image.flatten(3, 4).flatten(1, 2)[:, : size[0], : size[1]]
+    return Rendered(image[..., 1], image[..., 0].clamp(max=-math.log(DARK)), image[..., 2:])
 
 
-def _runs(lengths: Tensor) -> tuple[Tensor, Tensor]:
+def runs(lengths: Tensor) -> tuple[Tensor, Tensor]:
     """Return for each item of consecutive runs its run, and where that run starts."""
     run = torch.repeat_interleave(lengths)
     return run, (lengths.cumsum(0) - lengths)[run]
@@ -49,13 +52,13 @@ def _layers(boxes: Tensor, pictures: int, down: int, across: int) -> tuple[Tenso
     """Return each layer's (`_LAYER`,) footprints, its tile, and that tile's first layer."""
     low = boxes[:, 1:3] // _TILE
     spans = ((boxes[:, 3:] - 1) // _TILE + 1 - low) * (boxes[:, 3:] > boxes[:, 1:3])
-    owner, start = _runs(spans[:, 0] * spans[:, 1])
+    owner, start = runs(spans[:, 0] * spans[:, 1])
     place, wide = torch.arange(len(owner), device=boxes.device) - start, spans[owner, 0]
     corner = (boxes[:, 0] * down + low[:, 1]) * across + low[:, 0]
     tiles, order = (corner[owner] + place // wide * across + place % wide).int().sort(stable=True)
     every = torch.arange(pictures * down * across + 1, device=boxes.device, dtype=torch.int32)
     bounds = torch.searchsorted(tiles, every)
-    tile, first = _runs((bounds.diff() + _LAYER - 1) // _LAYER)
+    tile, first = runs((bounds.diff() + _LAYER - 1) // _LAYER)
     start = bounds[tile] + (torch.arange(len(tile), device=boxes.device) - first) * _LAYER
     slots = start[:, None] + torch.arange(_LAYER, device=boxes.device)
     members = owner[order][slots.clamp(max=len(owner) - 1)]

@@ -4,10 +4,11 @@ import math
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
+from voxtide.core.errors import VoxtideError
 from voxtide.core.grid import GridSpec
-from voxtide.learn.render.compositing import Rendered, transmittance
+from voxtide.learn.render.compositing import Rendered
+from voxtide.learn.render.marching import march
 
 
 def render_volume(
@@ -33,32 +34,62 @@ def render_volume(
     A ray that is NaN, has no direction or has no such part gives zeros. A ray stops once its
     transmittance is under `stop_below`, which saves time but caps its optical depth.
     """
-    step_m = step_m or grid.voxel_size_m
-    size = grid.voxel_size_m
-    samples = min(math.ceil(math.hypot(*grid.shape) * size / step_m), max_samples or 1 << 30)
-    o = torch.stack([origins_m[..., i].float() - grid.lower_m[i] for i in range(3)], -1) / size
-    d = directions.float() / size
-    top = torch.stack([torch.full_like(o[..., 0], n) for n in grid.shape], -1)
-    safe = torch.where(d == 0, 1e-20, d)
-    a, b = -o / safe, (top - o) / safe
-    first = torch.minimum(a, b).amax(-1).clamp(min=near)
-    last = torch.maximum(a, b).amin(-1).clamp(max=far)
-    speed = d.norm(dim=-1) * size
-    ok = (last > first) & (speed > 0)
-    count = torch.where(ok, ((last - first) * speed / step_m).ceil().clamp(1, samples), 0)
-    step = torch.where(ok, (last - first) / count, 0)
-    index = torch.arange(samples, device=o.device)
-    depths = torch.where(ok, first, 0)[..., None] + (index + 0.5) * step[..., None]
-    at = (
-        (o[:, :, None] + depths[..., None] * d[:, :, None]) / top[:, :, None] * 2 - 1
-    ).nan_to_num()
-    at = torch.stack([at[..., 1], at[..., 0], at[..., 2]], -1)[:, None]
-    field = density[:, None] if values is None else torch.cat([density[:, None], values], 1)
-    found = functional.grid_sample(field.float(), at, padding_mode="border", align_corners=False)
-    found = found[:, :, 0]
-    thickness = found[:, 0] * (step * speed).nan_to_num()[..., None] * (index < count[..., None])
-    light = transmittance(thickness)
-    thickness = thickness * (light >= stop_below)
-    weights = light * -torch.expm1(-thickness)
-    mixed = (found[:, 1:] * weights[:, None]).sum(-1).transpose(1, 2)
-    return Rendered((weights * depths).sum(-1), thickness.sum(-1), mixed)
+    step_m = grid.voxel_size_m if step_m is None else step_m
+    if not step_m > 0 or (max_samples is not None and max_samples < 1):
+        raise VoxtideError(f"step_m is {step_m} and max_samples {max_samples}. Give more than 0.")
+    values = density[:, None][:, :0] if values is None else values
+    _check_shapes(density, values, grid, origins_m, directions)
+    samples = math.ceil(math.sqrt(sum(n * n for n in grid.shape)) * grid.voxel_size_m / step_m)
+    samples = min(samples, max_samples or samples)
+    with torch.no_grad():
+        rays = _ray_table(grid, origins_m.float(), directions.float(), near, far, step_m, samples)
+    field = density.float().contiguous(), values.movedim(1, -1).contiguous().float()
+    out = march(*field, rays, samples, float(stop_below))
+    return Rendered(out[..., 1], out[..., 0], out[..., 2:])
+
+
+def _check_shapes(
+    density: Tensor, values: Tensor, grid: GridSpec, origins_m: Tensor, directions: Tensor
+) -> None:
+    nx, ny, nz = grid.shape
+    if density.shape[1:] != (nz, nx, ny) or values.shape[:1] + values.shape[2:] != density.shape:
+        raise VoxtideError(
+            f"density has shape {tuple(density.shape)} and values {tuple(values.shape)}. "
+            f"For this grid, give (B, {nz}, {nx}, {ny}) and (B, C, {nz}, {nx}, {ny})."
+        )
+    rays = len(density), *directions.shape[1:2], 3
+    if directions.shape != rays or origins_m.shape not in (rays, (len(density), 1, 3)):
+        raise VoxtideError(
+            f"origins_m has shape {tuple(origins_m.shape)} and directions "
+            f"{tuple(directions.shape)}. Give ({len(density)}, R, 3) for both."
+        )
+
+
+def _ray_table(
+    grid: GridSpec,
+    origins_m: Tensor,
+    directions: Tensor,
+    near: Tensor | float,
+    far: Tensor | float,
+    step_m: float,
+    samples: int,
+) -> Tensor:
+    """Return the rays as `march` takes them."""
+    size_m = grid.voxel_size_m
+    starts = [
+        (at - low) / size_m for at, low in zip(origins_m.unbind(2), grid.lower_m, strict=True)
+    ]
+    moves = [along / size_m for along in directions.unbind(2)]
+    first, last = torch.zeros_like(moves[0]) + near, torch.zeros_like(moves[0]) + far
+    for start, move, cells in zip(starts, moves, grid.shape, strict=True):
+        rate = 1 / (move + 1e-30)  # a ray along a face is inside the cells above it
+        low, high = -start * rate, (cells - start) * rate
+        first, last = first.maximum(low.minimum(high)), last.minimum(low.maximum(high))
+    length_m = (last - first) * (moves[0] ** 2 + moves[1] ** 2 + moves[2] ** 2).sqrt() * size_m
+    count = (length_m / step_m - 1e-3).ceil().clamp(1, samples)
+    stride = (last - first) / count
+    depth = first + stride / 2
+    places = [start + depth * move - 0.5 for start, move in zip(starts, moves, strict=True)]
+    table = [*places, *(stride * move for move in moves), depth, stride, length_m / count, count]
+    is_usable = (length_m > 0) & (length_m + places[0] + places[1] + places[2]).isfinite()
+    return torch.stack([torch.where(is_usable, column, 0).float() for column in table], -1)

@@ -1,0 +1,1 @@
+"""The renderers' loops on the CPU. Their results do not depend on the thread count."""
