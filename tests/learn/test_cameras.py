@@ -88,6 +88,7 @@ def test_a_picture_size_that_is_no_multiple_of_8_is_refused():
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("encoder", ["depth"], indirect=True)
 @torch.no_grad()
 def test_the_onnx_graph_agrees_on_another_rig_than_it_was_exported_with(encoder):
     (images, matrices), axes = pictures(), {1: torch.export.Dim.DYNAMIC}
