@@ -10,8 +10,9 @@ from voxtide.core.errors import VoxtideError
 
 
 def train_command(
-    *labels: Path,
+    *data: Path,
     out: Path | None = None,
+    learn_from: str | None = None,
     preset: str | None = None,
     config: Path | None = None,
     settings: Annotated[tuple[str, ...], Parameter(name="--set")] = (),
@@ -25,16 +26,19 @@ def train_command(
     prepare_only: bool = False,
     overwrite: bool = False,
 ) -> None:
-    """Train an occupancy network on labelled logs, or on the simulator.
+    """Train an occupancy network on labels, on logs that have none, or on the simulator.
 
     Parameters
     ----------
-    labels
-        Label folders, folders of them, or Occ3D's tree. With none, the simulator.
+    data
+        Label folders, folders of them, or Occ3D's tree; or logs, if no voxels are learned from.
+        With none, the simulator.
     out
         The run's folder. The same command again carries on from its last checkpoint.
+    learn_from
+        voxels (the default), rays, depth, masks or images, or several, such as rays,masks.
     preset
-        Such as tiny, cpu, gpu, nuscenes or shipped. By default cpu, or finetune with --from.
+        Such as tiny, cpu, gpu, rays, images or shipped. By default cpu, or finetune with --from.
     config
         A TOML file of settings, which go over the preset's.
     settings
@@ -64,7 +68,6 @@ def train_command(
     if steps is not None and minutes is not None:
         raise VoxtideError("Give --steps or --minutes, but not both.")
     flags: dict[str, Any] = {
-        "data.labels": [str(path.resolve()) for path in labels] or None,
         "data.log": log and str(log.resolve()),
         "data.cache": cache and str(cache),
         "data.own_classes": own_classes or None,
@@ -74,7 +77,7 @@ def train_command(
         "start_from": start_from,
     }
     overrides = parse_overrides(settings) | {k: v for k, v in flags.items() if v is not None}
-    chosen = job.choose_config(preset, config, overrides)
+    chosen = job.choose_config(preset, config, overrides, data, learn_from)
     if prepare_only:
         print(job.prepare_only(chosen, out, tell))
     elif out is None:

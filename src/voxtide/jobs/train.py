@@ -1,7 +1,7 @@
 """Training as the command runs it, with PyTorch loaded only when it is needed."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,25 @@ from voxtide.learn.training.settings import load_config
 
 
 def choose_config(
-    preset: str | None, file: Path | None, overrides: Mapping[str, Any]
+    preset: str | None,
+    file: Path | None,
+    overrides: Mapping[str, Any],
+    paths: Sequence[Path] = (),
+    learn_from: str | None = None,
 ) -> TrainConfig:
-    """Return the config. With neither a preset nor a file, the preset suits the task."""
+    """Return the config. With neither a preset nor a file, the preset suits the task.
+
+    `paths` are labels if voxels are learned from, and otherwise logs.
+    """
     if preset is None and file is None:
         preset = "finetune" if overrides.get("start_from") else "cpu"
     with needs_extra("learn", "Training"):
-        return load_config(preset, file, overrides)
+        config = load_config(preset, file, overrides, learn_from)
+        if not paths:
+            return config
+        key = "data.labels" if config.supervision.voxels else "data.logs"
+        where = {key: [str(path.resolve()) for path in paths]}
+        return load_config(preset, file, {**overrides, **where}, learn_from)
 
 
 def prepare_only(config: TrainConfig, out: Path | None, tell: Callable[[str], None]) -> str:

@@ -42,6 +42,7 @@ class OccupancyDataset(Dataset[Batch]):
         motion = ("moves", "flow_mps") * config.flow + FUTURE_ARRAYS * bool(config.horizons_s)
         self._needed = (*self._inputs, *also)
         self._names = (*self._needed, *(*targets, *motion) * labels)
+        self._choices = config, also, labels
         self._columns = model_grid(config).shape[:2]
         self._classes, self._firsts = 1 + len(config.class_names), np.cumsum([0, *self.lengths])
 
@@ -69,6 +70,10 @@ class OccupancyDataset(Dataset[Batch]):
         batch = augmented(batch, torch.tensor([SYMMETRIES.index(pick.symmetry)]))
         return {name: tensor[0] for name, tensor in batch.items()}
 
+    def of(self, clips: Sequence[Clip]) -> "OccupancyDataset":
+        """Return the same arrays of other clips."""
+        return OccupancyDataset(clips, *self._choices)
+
     def row(self, pick: Pick) -> int:
         """Return the number of a pick's frame."""
         return int(self._firsts[pick.clip]) + pick.frame
@@ -86,14 +91,21 @@ class OccupancyDataset(Dataset[Batch]):
 
 def collate(examples: list[Batch]) -> Batch:
     """Stack examples. Those with fewer cameras than the others are filled with missing ones."""
-    for name, blank in _MISSING_CAMERA.items():
-        most = max(len(example.get(name, ())) for example in examples)
-        for example in examples:
-            if lacking := most - len(example.get(name, ())):
-                filler = example[name].new_full((lacking, *example[name].shape[1:]), blank)
-                example[name] = torch.cat([example[name], filler])
+    with_same_rig(examples, 0)
     batch: Batch = default_collate(examples)
     return batch
+
+
+def with_same_rig(examples: Sequence[Batch], axis: int) -> None:
+    """Add missing cameras, along this axis, to the examples that have fewer than the others."""
+    for name in _MISSING_CAMERA.keys() & examples[0].keys():
+        most = max(example[name].shape[axis] for example in examples)
+        for example in examples:
+            shape = list(example[name].shape)
+            if lacking := most - shape[axis]:
+                shape[axis] = lacking
+                filler = example[name].new_full(shape, _MISSING_CAMERA[name])
+                example[name] = torch.cat([example[name], filler], axis)
 
 
 def batches(

@@ -5,7 +5,7 @@ from typing import Literal
 
 from voxtide.learn.data.config import Amount
 
-Kind = Literal["voxels", "rays", "depth", "masks", "images"]
+KINDS = ("voxels", "rays", "depth", "masks", "images")
 
 
 @dataclass(frozen=True, kw_only=True)

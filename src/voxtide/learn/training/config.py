@@ -54,3 +54,13 @@ class TrainConfig:
     """A model.safetensors to take the first weights from, or shipped."""
     pretrained: bool = False
     """Start the picture encoder from ImageNet's weights, which are downloaded."""
+
+    @property
+    def has_pictures(self) -> bool:
+        """Whether the examples hold any."""
+        return self.model.cameras or self.data.cameras
+
+    @property
+    def rendered_arrays(self) -> tuple[str, ...]:
+        """The cached arrays that rendering takes as targets."""
+        return self.supervision.arrays(self.has_pictures)

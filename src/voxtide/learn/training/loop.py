@@ -15,6 +15,7 @@ from voxtide.learn.checkpoint import save_model
 from voxtide.learn.data.dataset import Batch, OccupancyDataset, batches
 from voxtide.learn.data.resident import fits, resident_batches
 from voxtide.learn.data.sampler import SequenceSampler
+from voxtide.learn.data.windows import in_windows, window_counts
 from voxtide.learn.losses import class_weights
 from voxtide.learn.network import OccupancyNetwork
 from voxtide.learn.training.config import TrainConfig
@@ -45,12 +46,13 @@ class Loop:
         self._record, self._out, self._accelerator, self._tell = record, out, accelerator, tell
         self._plan = plan = config.optimisation
         weights = None
-        if plan.class_weights != "none":
+        if plan.class_weights != "none" and config.supervision.voxels:
             weights = class_weights(self._train.class_counts(), plan.class_weights).float()
         for module in network.modules():
             if plan.channels_last and isinstance(module, torch.nn.Conv2d):
                 module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._model = accelerator.prepare(Unrolled(network, plan, weights).train())
+        unrolled = Unrolled(network, plan, weights, config.supervision, config.rendered_arrays)
+        self._model = accelerator.prepare(unrolled.train())
         self._optimiser = make_optimiser(network, config)
         self._state = network.initial_state(plan.batch)
         self._terms: list[Tensor] = []
@@ -89,16 +91,18 @@ class Loop:
 
     def _frames(self) -> Iterator[Batch]:
         config, accelerator = self._config, self._accelerator
-        sampler = SequenceSampler(
-            self._train.lengths,
+        lengths, unroll = self._train.lengths, self._plan.unroll
+        window = unroll if config.supervision.renders else 1
+        windows = SequenceSampler(
+            window_counts(lengths, window),
             self._plan.batch,
             seed=config.seed,
             augment=config.data.augment,
-            start=self._record.step * self._plan.unroll,
+            start=self._record.step * unroll // window,
             rank=accelerator.process_index,
             processes=accelerator.num_processes,
         )
-        device = accelerator.device
+        sampler, device = in_windows(windows, lengths, window), accelerator.device
         room_bytes = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0
         if room_bytes and fits(self._train, config.data.device_share * room_bytes):
             return resident_batches(self._train, sampler, device)
@@ -178,11 +182,11 @@ class Loop:
         record, config, dataset = self._record, self._config, self._val
         is_last = number >= self._plan.validations
         if not is_last:
-            dataset = OccupancyDataset(dataset.clips[: config.data.val_clips], config.model)
+            dataset = dataset.of(dataset.clips[: config.data.val_clips])
         scores, samples = validate(self._network, dataset, config, self._accelerator, rays=is_last)
         record.validations, record.scores = number, scores
         record.rows[-1] |= {k: round(v, 3) for k, v in scores.items() if isinstance(v, float)}
         if self._accelerator.is_main_process:
-            write_report(self._out, record, samples)
+            write_report(self._out, record, samples, self._network.config.class_names)
         self._tell(f"Step {record.step:,}, on held-out clips: {headlines(scores)}.")
         self._row_s = time.perf_counter() - self._zero_s

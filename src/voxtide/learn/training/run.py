@@ -14,13 +14,13 @@ from torch import nn
 from voxtide.core.errors import VoxtideError
 from voxtide.learn.checkpoint import model_path, read_model
 from voxtide.learn.data.cache import Clip
-from voxtide.learn.data.dataset import OccupancyDataset
 from voxtide.learn.data.prepare import Prepared, prepare
 from voxtide.learn.network import OccupancyNetwork
 from voxtide.learn.training import folder
 from voxtide.learn.training.config import TrainConfig
 from voxtide.learn.training.loop import Loop
 from voxtide.learn.training.settings import checked
+from voxtide.learn.training.targets import datasets_of, require_targets, taught_model
 
 _PATIENCE = timedelta(days=1)  # the others wait while one process makes the examples
 
@@ -57,7 +57,10 @@ def train(
     model, clips, val_clips = _prepared(config, out, earlier is not None, accelerator, tell)
     names = list(dict.fromkeys(clip.folder.name for clip in clips))
     record, tensors = earlier or (folder.Record(names, settings), None)
-    asked, clips, config = config, _those_of(record, clips, out), replace(config, model=model)
+    asked, clips = config, _those_of(record, clips, out)
+    require_targets(config, clips)
+    model = taught_model(replace(config, model=model), tell) if network is None else model
+    config = replace(config, model=model)
     if network is None:
         torch.manual_seed(config.seed)
         network = OccupancyNetwork(model, trunk)
@@ -65,7 +68,7 @@ def train(
         _initialise(network, config, tell)
         if accelerator.is_main_process:
             folder.begin(out, asked)
-    datasets = OccupancyDataset(clips, model), OccupancyDataset(val_clips, model)
+    datasets = datasets_of(config, clips, val_clips)
     loop = Loop(network, datasets, config, record, out, accelerator, tell)
     if tensors is not None:
         loop.resume(tensors)

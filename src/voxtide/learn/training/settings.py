@@ -10,8 +10,9 @@ from typing import Any
 import msgspec
 
 from voxtide.core.errors import VoxtideError
+from voxtide.learn.supervision.config import KINDS
 from voxtide.learn.training.config import TrainConfig
-from voxtide.runtime.description import check_config
+from voxtide.runtime.description import check_config, trunk_stride
 from voxtide.sim.world.names import DEBRIS, SCENES
 
 _PRESETS = Path(__file__).parent / "presets"
@@ -28,15 +29,20 @@ def load_config(
     preset: str | None = None,
     file: str | Path | None = None,
     overrides: Mapping[str, Any] | None = None,
+    learn_from: str | None = None,
 ) -> TrainConfig:
     """Return the defaults under a preset, under a file, under overrides such as `data.clips`.
 
-    With `start_from`, that model's own config takes the place of the preset's.
+    With `start_from`, that model's own config takes the place of the preset's. `learn_from`
+    names kinds of target, such as `rays,masks`, and suits the preset to them.
     """
     if preset is not None and preset not in preset_names():
         raise VoxtideError(f"There is no preset {preset!r}. Use {', '.join(preset_names())}.")
     base = _read(_PRESETS / f"{preset}.toml") if preset else {}
     chosen = _read(Path(file)) if file else {}
+    if learn_from is not None:
+        weights = _weights(learn_from)
+        base, chosen = base | _suited(base, weights), chosen | weights
     chosen |= _known(overrides or {}, "The setting")
     if "optimisation.steps" in chosen:
         base.pop("optimisation.minutes", None)
@@ -85,11 +91,70 @@ def checked(config: TrainConfig) -> TrainConfig:
         f"data.held_out_debris takes some, but not all, of {', '.join(DEBRIS)}.": not (
             set(config.data.held_out_debris) < set(DEBRIS)
         ),
-    }
+    } | _supervision_faults(config)
     for message, is_wrong in faults.items():
         if is_wrong:
             raise VoxtideError(message)
     return config
+
+
+def _weights(learn_from: str) -> dict[str, float]:
+    kinds = {kind.strip() for kind in learn_from.lower().split(",")}
+    if not kinds <= set(KINDS):
+        raise VoxtideError(
+            f"Nothing is learned from {learn_from!r}. Give some of {', '.join(KINDS)}, with commas."
+        )
+    return {f"supervision.{kind}": float(kind in kinds) for kind in KINDS}
+
+
+def _suited(base: Mapping[str, Any], weights: Mapping[str, float]) -> dict[str, Any]:
+    """Return the settings that a preset needs for these targets."""
+    voxels, rays, depth, _, images = weights.values()
+    changes: dict[str, Any] = {}
+    if rays or images:
+        changes["optimisation.unroll"] = max(base.get("optimisation.unroll", 0), 2)
+    if depth or images:
+        changes["model.cameras"] = True
+        changes |= {} if voxels or rays else {"model.lidar": False, "model.live_map": False}
+    return changes
+
+
+def _supervision_faults(config: TrainConfig) -> dict[str, bool]:
+    weights, model = config.supervision, config.model
+    has_geometry = weights.voxels or weights.rays or weights.depth or weights.images
+    has_views = "image_from_cell" in config.rendered_arrays
+    return {
+        "Nothing teaches the model where things are. Learn from voxels, rays, depth or images.": (
+            not has_geometry
+        ),
+        "Logs have no voxel labels. Give --learn-from rays, or --learn-from images.": bool(
+            weights.voxels and (config.data.logs or config.data.val_logs)
+        ),
+        "Learning from images needs a model that takes them. Set model.cameras=true.": bool(
+            weights.images and not model.cameras
+        ),
+        "Learning from images needs neighbouring frames. Set optimisation.unroll to 2 or more.": (
+            bool(weights.images) and config.optimisation.unroll < 2
+        ),
+        "Learning from depth needs cameras in the examples. Set data.cameras=true.": bool(
+            weights.depth and not config.has_pictures
+        ),
+        "Masks need rays, or cameras in the examples. Set data.cameras=true.": bool(
+            weights.masks and not (weights.rays or config.has_pictures)
+        ),
+        "Splatting renders what cameras see. Learn from depth, masks or images too.": (
+            weights.renderer == "splatting" and not has_views
+        ),
+        "model.gaussians is for supervision.renderer=splatting. Set that, or turn it off.": (
+            model.gaussians and weights.renderer != "splatting" and not config.start_from
+        ),
+        "The coarse-to-fine head learns from voxel labels alone. Choose another model.head.": (
+            weights.renders and model.head == "coarse_to_fine"
+        ),
+        "Gaussians' shapes need voxels of 0.4 m or more. Set model.gaussians=false.": (
+            model.gaussians and trunk_stride(model) > 1
+        ),
+    }
 
 
 def _value(text: str) -> Any:

@@ -1,6 +1,6 @@
 """Scores on held-out clips, as `voxtide score` counts them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +12,13 @@ from voxtide.core.benchmarks import own_benchmark
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy, State
 from voxtide.core.scoring import Sample
-from voxtide.learn.data.dataset import OccupancyDataset, batches
+from voxtide.learn.data.dataset import Batch, OccupancyDataset, batches
 from voxtide.learn.data.examples import IGNORE
 from voxtide.learn.data.sampler import Pick
 from voxtide.learn.network import OccupancyNetwork
+from voxtide.learn.outputs import Decoded
+from voxtide.learn.supervision.field import Field
+from voxtide.learn.supervision.held_out import SCORES, held_out_errors
 from voxtide.learn.training.config import TrainConfig
 from voxtide.learn.training.step import autocast
 from voxtide.metrics.ray_iou import RayIoU
@@ -28,8 +31,8 @@ _RAY_FRAMES = 200
 
 class Validation(NamedTuple):
     scores: dict[str, Any]
-    samples: list[Sample]
-    """The last frames of a few clips, to draw."""
+    samples: Sequence[tuple[Occupancy, Occupancy | None]]
+    """The last frames of a few clips to draw, each with its truth if there is one."""
 
 
 def validate(
@@ -41,12 +44,16 @@ def validate(
     rays: bool,
 ) -> Validation:
     """Run each clip from its start. Every process takes a share, and gets the pooled scores."""
-    benchmark = own_benchmark(config.model.class_names)
+    if config.data.logs:
+        return _without_labels(network, dataset, config, accelerator)
+    benchmark = own_benchmark(network.config.class_names)
     decided, argmax, ray_iou = VoxelIoU(benchmark), VoxelIoU(benchmark), RayIoU(benchmark)
     samples: list[Sample] = []
     ray_stride = -(-len(dataset) // _RAY_FRAMES)
     frames = _predictions(network, dataset, config, accelerator)
     for index, (pick, target, state, semantics, plain) in enumerate(frames):
+        if len(benchmark.class_names) == 1:  # the labels may have more
+            target = np.where(target == IGNORE, target, target > 0)
         decided.add_labels((semantics + 1) * (state == State.OCCUPIED.value), target, 0)
         argmax.add_labels(plain, target, 0)
         is_cast = rays and index % ray_stride == 0
@@ -60,7 +67,51 @@ def validate(
     voxels, raw, cast = (_pooled(tally, accelerator) for tally in (decided, argmax, ray_iou))
     scores = {name: voxels[name] for name in ("iou", "miou", "precision", "recall")}
     scores |= {"argmax_iou": raw["iou"], "argmax_miou": raw["miou"], "ray_iou": cast["ray_iou"]}
-    return Validation(scores | {"per_class": voxels["per_class"]}, samples)
+    scores |= {"ray_iou_geometry": cast["ray_iou_geometry"], "per_class": voxels["per_class"]}
+    return Validation(scores, [(sample.prediction, sample.truth) for sample in samples])
+
+
+@torch.no_grad()
+def _without_labels(
+    network: OccupancyNetwork,
+    dataset: OccupancyDataset,
+    config: TrainConfig,
+    accelerator: Accelerator,
+) -> Validation:
+    """Judge each frame's prediction by the next frame's rays and pictures."""
+    clips = range(accelerator.process_index, len(dataset.clips), accelerator.num_processes)
+    picks = [[Pick(clip, frame)] for clip in clips for frame in range(dataset.lengths[clip])]
+    sums, pictures = torch.zeros(len(SCORES), 2, device=accelerator.device), []
+    before: tuple[Field, Batch] | None = None
+    for (pick,), (batch, decoded) in zip(
+        picks, _decoded(network, dataset, picks, config, accelerator.device), strict=True
+    ):
+        if before is not None and pick.frame:
+            sums += held_out_errors(*before, batch, network.grid)
+        before = Field.of_decoded(decoded), batch
+        if pick.frame == dataset.lengths[pick.clip] - 1 and len(pictures) < _PICTURES:
+            state, semantics = (layer[0].contiguous().cpu().numpy() for layer in decoded[:2])
+            pictures.append((Occupancy(network.grid, state, semantics=semantics), None))
+    pooled = zip(SCORES, accelerator.reduce(sums, "sum").tolist(), strict=True)
+    scores = {name: 100 * total / count if count else None for name, (total, count) in pooled}
+    return Validation(scores, pictures)
+
+
+@torch.no_grad()
+def _decoded(
+    network: OccupancyNetwork,
+    dataset: OccupancyDataset,
+    picks: list[list[Pick]],
+    config: TrainConfig,
+    device: torch.device,
+) -> Iterator[tuple[Batch, Decoded]]:
+    network.eval()
+    state = network.initial_state(len(picks[0]) if picks else 0)
+    for batch in batches(dataset, picks, config.data.loaders, device):
+        with autocast(config.optimisation, device):
+            outputs, state = network(batch, state)
+        yield batch, network.decode(outputs, batch)
+    network.train()
 
 
 @torch.no_grad()
@@ -83,17 +134,11 @@ def _predictions(
     ]
     steps = range(max(map(len, streams), default=0))
     picks = [[stream[min(step, len(stream) - 1)] for stream in streams] for step in steps]
-    network.eval()
-    state = network.initial_state(size)
-    for step, batch in enumerate(batches(dataset, picks, config.data.loaders, device)):
-        with autocast(config.optimisation, device):
-            outputs, state = network(batch, state)
-        decoded = network.decode(outputs, batch)
+    for step, (batch, decoded) in enumerate(_decoded(network, dataset, picks, config, device)):
         layers = torch.stack([batch["target"], decoded.state, decoded.semantics, decoded.argmax], 1)
         for stream, arrays in zip(streams, layers.contiguous().cpu().numpy(), strict=True):
             if step < len(stream):  # else it only fills the batch
                 yield stream[step], arrays[0], arrays[1], arrays[2], arrays[3]
-    network.train()
 
 
 def _truth(grid: GridSpec, target: U8) -> Occupancy:
