@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import voxtide as vt
-
 from tests.planning.worlds import AHEAD, World, stops_in
 
 SIZES_M = (0.2, 0.1)
