@@ -18,7 +18,7 @@ _ADAMS_STEP = 0.2  # the usual root mean square of AdamW's, so that one rate sui
 
 def is_matrix(weights: Tensor) -> bool:
     """Return whether weights map enough inputs to enough outputs to be worth orthogonalising."""
-    return weights.ndim > 1 and min(len(weights), weights[0].numel()) >= _THINNEST
+    return weights.ndim > 1 and min(len(weights), weights.shape[1:].numel()) >= _THINNEST
 
 
 class Muon(torch.optim.AdamW):
