@@ -151,10 +151,10 @@ def ray_rows(batch, channels, device):
 
 def picture_rows(batch, device):
     camera = from_cells(ring(GRID, IMAGE_SIZE)[:1], GRID).to(device).expand(batch, 1, 3, 4)
-    rays, budget = camera_rays(camera, IMAGE_SIZE), int((street().state == State.OCCUPIED).sum())
+    rays = camera_rays(camera, IMAGE_SIZE)
 
     def splatted(density, values):
-        return splat(gaussians_at_voxels(density, GRID, values, budget=budget), camera, IMAGE_SIZE)
+        return splat(gaussians_at_voxels(density, GRID, values), camera, IMAGE_SIZE)
 
     renderers = {
         DENSE: lambda *f: dense(*f, *rays),
@@ -162,7 +162,7 @@ def picture_rows(batch, device):
         "volume, a sample a voxel, stopping early": lambda *f: ours(
             *f, *rays, step_m=None, max_samples=None, stop_below=1e-4
         ),
-        f"splatting {budget:,} Gaussians": splatted,
+        "splatting, with placing the Gaussians": splatted,
     }
     if device == "cpu":
         renderers["splatting, plain PyTorch"] = plainly(splatted)

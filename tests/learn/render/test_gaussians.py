@@ -32,6 +32,13 @@ def test_the_densest_voxel_gives_a_ball_at_its_centre_when_the_head_says_zero():
     assert_close(got, gaussians_at_voxels(density, GRID, values, budget=1))
 
 
+def test_a_solids_surface_gets_the_budget_before_its_denser_inside():
+    density = torch.zeros(1, 5, 7, 11)
+    density[:, :3], density[:, 3] = 50, 10
+    got = gaussians_at_voxels(density, GRID, budget=77)
+    assert got.means_m[..., 2].unique().tolist() == [5.75]
+
+
 def test_a_head_learns_to_move_a_wall_within_its_voxels():
     density, shapes = torch.zeros(1, 5, 7, 11), torch.zeros(1, 10, 5, 7, 11, requires_grad=True)
     density[:, 2] = 20

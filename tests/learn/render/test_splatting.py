@@ -65,7 +65,7 @@ def looped(gaussians, camera):
         squared = (offsets @ blurred.inverse() * offsets).sum(1)
         peak = opacities[i] * (sharp.det() / blurred.det()).sqrt()
         alpha = (peak * torch.exp(-squared / 2) * (squared < 9)).clamp(max=0.99)
-        sums = sums + (light * alpha)[:, None] * torch.cat([depth[None], values[i]])
+        sums = sums + (light * alpha * (light > 1e-4))[:, None] * torch.cat([depth[None], values[i]])
         light = light * (1 - alpha)
     return torch.cat([-light.clamp(min=1e-4).log()[:, None], sums], 1).view(*SIZE, -1)
 
@@ -74,8 +74,8 @@ def stacked(got):
     return torch.cat([got.optical_depth[..., None], got.depth[..., None], got.values], -1)
 
 
-@pytest.mark.parametrize(("count", "opacity", "error"), [(60, 0.3, 1e-4), (130, 5.0, 2e-3)])
-def test_values_and_gradients_match_a_loop(draw, count, opacity, error):
+@pytest.mark.parametrize(("count", "opacity"), [(40, 0.3), (130, 5.0)])
+def test_values_and_gradients_match_a_loop(draw, count, opacity):
     gaussians, cameras = scene(count, opacity)
     got = stacked(draw(gaussians, cameras))
     pictures = [
@@ -85,10 +85,10 @@ def test_values_and_gradients_match_a_loop(draw, count, opacity, error):
     ]
     wanted, slopes = torch.stack(pictures).view_as(got).float(), torch.randn_like(got)
     assert (wanted[..., 0].max() > 9.2) == (opacity > 1)  # some pixels finish early
-    assert_close(got, wanted, atol=error, rtol=0)
+    assert_close(got, wanted, atol=1e-4, rtol=0)
     gradients = (torch.autograd.grad(each, gaussians, slopes) for each in (got, wanted))
     for ours, theirs in zip(*gradients, strict=True):
-        assert_close(ours, theirs, atol=error * theirs.abs().max().item() / 5, rtol=0)
+        assert_close(ours, theirs, atol=2e-5 * theirs.abs().max().item(), rtol=0)
 
 
 def test_a_ball_on_the_axis_is_a_bell_of_focal_length_times_width_over_depth(draw):
@@ -132,7 +132,8 @@ def test_threads_chunks_and_autocast_change_nothing(draw, monkeypatch):
 
     wanted = run()
     monkeypatch.setattr("voxtide.learn.render.tiles_cpu.threads", lambda: 3)
-    monkeypatch.setattr("voxtide.learn.render.tiles._CHUNK", {"cpu": 40, "cuda": 40})
+    monkeypatch.setattr("voxtide.learn.render.tiles._CHUNK", {"cpu": 9000, "cuda": 9000})
+    monkeypatch.setattr("voxtide.learn.render.tiles._SMALL_PX", 1)
     assert_close(run(), wanted, atol=1e-3, rtol=1e-4)
     with torch.autocast("cpu", torch.bfloat16):
         assert_close(stacked(draw(gaussians, cameras)), wanted[0])

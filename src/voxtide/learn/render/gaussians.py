@@ -10,6 +10,7 @@ from voxtide.core.grid import GridSpec
 
 REACH = 3.0
 """The standard deviations at which a Gaussian ends."""
+_SOLID, _BURIED = 2.3, 0.1  # optical depths: of a voxel that stops 90%, and a hidden one's rank
 
 
 class Gaussians(NamedTuple):
@@ -59,9 +60,11 @@ def gaussians_at_voxels(
 
     `density` is (B, Z, X, Y) per metre, and `values` (B, C, Z, X, Y). `shapes` (B, 10, Z, X, Y) are
     a head's raw offset (up to half a voxel), widths (up to one) and quaternion. Zeros, like None,
-    give a ball at the voxel's centre whose standard deviation is half a voxel.
+    give a ball at the voxel's centre whose standard deviation is half a voxel. Voxels inside a
+    solid rank as faint ones, or they would take the budget from its surface.
     """
-    densest, index = density.flatten(1).topk(min(budget, density.shape[1:].numel()), sorted=False)
+    index = _chosen(density.detach().float() * grid.voxel_size_m, budget)
+    densest = density.flatten(1).gather(1, index)
 
     def picked(layers: Tensor) -> Tensor:
         return (
@@ -80,3 +83,14 @@ def gaussians_at_voxels(
         -torch.expm1(densest.float() * -size_m),
         None if values is None else picked(values),
     )
+
+
+def _chosen(thickness: Tensor, budget: int) -> Tensor:
+    """Return the flat indices of the thickest voxels, passing over those with six solid sides."""
+    solid = functional.pad(thickness > _SOLID, (1,) * 6, value=True)
+    inner = solid[:, 1:-1, 1:-1, 1:-1]
+    buried = inner & solid[:, 2:, 1:-1, 1:-1] & solid[:, :-2, 1:-1, 1:-1]
+    buried &= solid[:, 1:-1, 2:, 1:-1] & solid[:, 1:-1, :-2, 1:-1]
+    buried &= solid[:, 1:-1, 1:-1, 2:] & solid[:, 1:-1, 1:-1, :-2]
+    ranks = thickness.masked_fill(buried, _BURIED).flatten(1)
+    return ranks.topk(min(budget, ranks.shape[1]), sorted=False).indices

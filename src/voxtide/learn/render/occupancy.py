@@ -122,8 +122,8 @@ def _pairs(means: Tensor, reach: Tensor, grid: GridSpec) -> Iterator[tuple[Tenso
     counts = spans.prod(1)
     _, lengths = (counts.cumsum(0) // _PAIRS).unique_consecutive(return_counts=True)
     for some in torch.arange(len(means)).split(lengths.tolist()):
-        run, start = runs(counts[some])
-        owner, place = some[run], torch.arange(len(run)) - start
+        run, place = runs(counts[some])
+        owner = some[run]
         _, ny, nz = spans[owner].T
         yield owner, low[owner] + torch.stack([place // (ny * nz), place // nz % ny, place % nz], 1)
 

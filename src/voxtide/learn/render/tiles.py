@@ -1,7 +1,7 @@
 """The rasteriser in plain PyTorch, for any device.
 
-Each tile's footprints, nearest first, are cut into layers of `_LAYER`. Layers all have one shape
-and composite on their own, however crowded a tile is; then each is dimmed by those before it.
+It works in rounds. In each, every tile that has light and footprints left takes the same number of
+its nearest ones, so that hidden footprints cost nothing, and that number grows from round to round.
 """
 
 import math
@@ -15,67 +15,72 @@ from voxtide.learn.render.compositing import Rendered
 from voxtide.learn.render.footprints import DARK, MOST_ALPHA, Footprints
 from voxtide.learn.render.gaussians import REACH
 
-_TILE, _LAYER = 4, 16
-_CHUNK = {"cpu": 1 << 10, "cuda": 1 << 18}  # layers at once
+_FIRST_ROUND = 16  # footprints
+_SMALL_PX = 192  # footprints in a narrower picture are mostly smaller than a tile of 8 x 8
+_CHUNK = {"cpu": 1 << 18, "cuda": 1 << 26}  # pairs of a pixel and a footprint at once
+_OPAQUE = -math.log(DARK)
 
 
 def rasterise(footprints: Footprints, pictures: int, size: tuple[int, int]) -> Rendered:
     """Return (pictures, H, W) images."""
-    down, across = (-(-pixels // _TILE) for pixels in size)
-    members, tile, first = _layers(footprints.boxes, pictures, down, across)
+    side, device = 4 if max(size) < _SMALL_PX else 8, footprints.boxes.device
+    down, across = (-(-pixels // side) for pixels in size)
+    starts, members = _binned(footprints.boxes, side, pictures, down, across)
     table = functional.pad(torch.cat(footprints[:2], 1), (0, 0, 0, 1))  # the last is transparent
-    corners = torch.stack([tile % across, tile // across % down], 1) * _TILE
-    chunk = _CHUNK.get(table.device.type, _CHUNK["cuda"] // 16)
-    parts = [
-        checkpoint(_composite, table, *part, use_reentrant=False, preserve_rng_state=False)
-        for part in zip(members.split(chunk), corners.split(chunk), strict=True)
-    ]
-    thickness, sums = (torch.cat(part) for part in zip(*parts, strict=True))
-    # One flat sum in float64 is far quicker on a GPU than a sum for each tile.
-    flat = thickness.T.contiguous().double()
-    before = flat.flatten().cumsum(0).view_as(flat) - flat
-    light = (before.index_select(1, first) - before).float().exp().T
-    layers = torch.cat([thickness[..., None], sums * light[..., None]], 2)
-    tiles = layers.new_zeros(pictures * down * across, *layers.shape[1:]).index_add(0, tile, layers)
-    image = tiles.view(pictures, down, across, _TILE, _TILE, -1).transpose(2, 3)
+    drawn = table.new_zeros(len(starts) - 1, side * side, table.shape[1] - 5)
+    live, done = starts.diff().nonzero()[:, 0], 0
+    while done == 0 or len(live):  # an empty round still gives gradients of zero
+        count = max(done // 2, _FIRST_ROUND)
+        slots = starts[live, None] + torch.arange(done, done + count, device=device)
+        taken = members[torch.where(slots < starts[live + 1, None], slots, -1)]
+        corners = torch.stack([live % across, live // across % down], 1) * side
+        pixels = corners[..., None] + torch.arange(side, device=device)
+        chunk = max(_CHUNK.get(device.type, _CHUNK["cuda"] // 8) // (count * side * side), 1)
+        given = taken, pixels, drawn[..., 0].index_select(0, live)
+        parts = [
+            checkpoint(_composite, table, *part, use_reentrant=False, preserve_rng_state=False)
+            for part in zip(*(each.split(chunk) for each in given), strict=True)
+        ]
+        drawn, done = drawn.index_add_(0, live, torch.cat(parts)), done + count
+        is_lit = drawn.detach()[live, :, 0].amin(1) <= _OPAQUE
+        live = live[is_lit & (starts[live] + done < starts[live + 1])]
+    image = drawn.view(pictures, down, across, side, side, -1).transpose(2, 3)
     image = image.flatten(3, 4).flatten(1, 2)[:, : size[0], : size[1]]
-    return Rendered(image[..., 1], image[..., 0].clamp(max=-math.log(DARK)), image[..., 2:])
+    return Rendered(image[..., 1], image[..., 0].clamp(max=_OPAQUE), image[..., 2:])
 
 
 def runs(lengths: Tensor) -> tuple[Tensor, Tensor]:
-    """Return for each item of consecutive runs its run, and where that run starts."""
+    """Return for each item of consecutive runs its run, and its place in that run."""
     run = torch.repeat_interleave(lengths)
-    return run, (lengths.cumsum(0) - lengths)[run]
+    return run, torch.arange(len(run), device=run.device) - (lengths.cumsum(0) - lengths)[run]
 
 
-def _layers(boxes: Tensor, pictures: int, down: int, across: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Return each layer's (`_LAYER`,) footprints, its tile, and that tile's first layer."""
-    low = boxes[:, 1:3] // _TILE
-    spans = ((boxes[:, 3:] - 1) // _TILE + 1 - low) * (boxes[:, 3:] > boxes[:, 1:3])
-    owner, start = runs(spans[:, 0] * spans[:, 1])
-    place, wide = torch.arange(len(owner), device=boxes.device) - start, spans[owner, 0]
-    corner = (boxes[:, 0] * down + low[:, 1]) * across + low[:, 0]
+def _binned(
+    boxes: Tensor, side: int, pictures: int, down: int, across: int
+) -> tuple[Tensor, Tensor]:
+    """Return where each tile's footprints start, and those, followed by the transparent one."""
+    low = boxes[:, 1:3] // side
+    spans = ((boxes[:, 3:] - 1) // side + 1 - low) * (boxes[:, 3:] > boxes[:, 1:3])
+    owner, place = runs(spans[:, 0] * spans[:, 1])
+    corner, wide = (boxes[:, 0] * down + low[:, 1]) * across + low[:, 0], spans[owner, 0]
     tiles, order = (corner[owner] + place // wide * across + place % wide).int().sort(stable=True)
     every = torch.arange(pictures * down * across + 1, device=boxes.device, dtype=torch.int32)
-    bounds = torch.searchsorted(tiles, every)
-    tile, first = runs((bounds.diff() + _LAYER - 1) // _LAYER)
-    start = bounds[tile] + (torch.arange(len(tile), device=boxes.device) - first) * _LAYER
-    slots = start[:, None] + torch.arange(_LAYER, device=boxes.device)
-    members = owner[order][slots.clamp(max=len(owner) - 1)]
-    return torch.where(slots < bounds[tile + 1, None], members, len(boxes)), tile, first
+    return torch.searchsorted(tiles, every), functional.pad(owner[order], (0, 1), value=len(boxes))
 
 
-def _composite(table: Tensor, members: Tensor, corners: Tensor) -> tuple[Tensor, Tensor]:
-    """Return each layer's (pixels,) optical depth and (pixels, 1 + C) sums."""
-    rows = table.index_select(0, members.flatten()).unflatten(0, members.shape)
+def _composite(table: Tensor, taken: Tensor, pixels: Tensor, before: Tensor) -> Tensor:
+    """Return the (tiles, pixels, 2 + C) that the `taken` rows add to tiles whose columns and rows
+    are (tiles, 2, side) `pixels`, and whose optical depth so far is `before`."""
+    rows = torch.unflatten(table.index_select(0, taken.flatten()), 0, taken.shape)
     u, v, a, b, c, opacity = rows[..., :6, None].unbind(2)
-    pixels = corners[:, :, None, None] + torch.arange(_TILE, device=table.device)
-    du, dv = pixels[:, 0] - u, pixels[:, 1] - v
-    squared = (a * du * du)[:, :, None] + (c * dv * dv)[..., None]
-    squared = squared.addcmul((2 * b * du)[:, :, None], dv[..., None]).flatten(2)
-    alpha = (opacity * torch.exp(squared * -0.5) * (squared < REACH**2)).clamp(max=MOST_ALPHA)
+    du, dv = pixels[:, :1] - u, pixels[:, 1:] - v
+    power = (a * du * du / -2)[:, :, None] + (c * dv * dv / -2)[..., None]
+    power = power.addcmul((-b * du)[:, :, None], dv[..., None]).flatten(2)
+    bell = power.clamp(min=-(REACH**2)).exp() * (power > REACH**2 / -2)
+    alpha = (opacity * bell).clamp(max=MOST_ALPHA)
     clear = torch.log1p(-alpha)
     through = clear.cumsum(1)
-    weights = alpha * torch.exp(through - clear)
+    light = (through - clear - before[:, None]).clamp(min=-2 * _OPAQUE).exp()
     with torch.autocast(table.device.type, enabled=False):
-        return -through[:, -1], weights.mT @ rows[..., 6:]
+        sums = (alpha * functional.threshold(light, DARK, 0)).mT @ rows[..., 6:]
+    return torch.cat([-through[:, -1, :, None], sums], 2)
