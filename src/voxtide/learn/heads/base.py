@@ -18,8 +18,8 @@ class VoxelHead(nn.Module):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.inputs, self._classes = voxel_inputs(config), len(config.class_names)
-        self.channels = 1 + self._classes + _EXTRAS
+        self.inputs, self.classes = voxel_inputs(config), len(config.class_names)
+        self.channels = 1 + self.classes + _EXTRAS
         trust = torch.tensor([[-4.0, 2.0], [-2.0, 4.0]]).repeat(len(self.inputs), 1, 1)
         self.trust = nn.Parameter(trust)
         """(grids, 2, 2): what a voxel's own occupied and free add to its free and evidence logits.
@@ -28,7 +28,7 @@ class VoxelHead(nn.Module):
 
     def outputs(self, channels: Tensor, measured: Iterable[Tensor]) -> Outputs:
         """Take (B, `self.channels`, Z, X, Y), and a coded (B, X, Y, Z) grid for each input."""
-        free, named, evidence, known, top = torch.split(channels, [1, self._classes, 1, 1, 1], 1)
+        free, named, evidence, known, top = torch.split(channels, [1, self.classes, 1, 1, 1], 1)
         for codes, trust in zip(measured, self.trust, strict=True):
             occupied, clear = (plane[:, None] for plane in states(codes))
             free = free + occupied * trust[0, 0] + clear * trust[0, 1]

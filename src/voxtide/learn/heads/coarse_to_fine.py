@@ -19,6 +19,7 @@ from voxtide.runtime.description import trunk_grid, trunk_stride, voxel_inputs
 from voxtide.runtime.voxels import LOWEST
 
 _KEPT_CHILDREN = 4  # of eight: a flat surface passes through that many
+_ODDS_OF_FREE = 4  # before any learning
 _SUREST, _STEPS = 16, 256  # logits are ranked up to this size, in this many steps to one
 
 
@@ -96,6 +97,7 @@ class _Readout(VoxelHead):
     def __init__(self, config: ModelConfig, width: int, each: int) -> None:
         super().__init__(config)
         self.linear = nn.Linear(width, each * self.channels)
+        self.linear.bias.data[:: self.channels] += math.log(_ODDS_OF_FREE * self.classes)
 
     def forward(self, features: Tensor, measured: Mapping[str, Tensor]) -> Outputs:
         channels = self.linear(features).view(len(features), -1, self.channels).mT
