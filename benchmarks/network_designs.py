@@ -5,6 +5,7 @@
 Each is trained in FOLDER/NAME from its group's preset, unless a model and its curves are there.
 The camera group's IoU and mIoU count the voxels that a camera sees. "Late gain" is the mIoU that
 validation gained over the last fifth of the steps: if it is large, the run was too short to rank.
+A model that fills the grid finds every thin thing, so read thin recall beside IoU.
 Latency and peak memory are of one frame with every output, on the 80 m grid, with random weights.
 """
 

@@ -146,7 +146,8 @@ class Lifter(nn.Module):
         places = torch.stack(onto_atlas(u, v, camera, in_view, (cameras, height, width)), -1)
         atlas = torch.cat([depth, features.float()], 2).transpose(1, 2).flatten(2, 3)
         found = functional.grid_sample(atlas, places.flatten(1, 3), align_corners=False)
-        log_depth, spread, seen = torch.unflatten(found, 2, u.shape[2:4]).split([1, 1, channels], 1)
+        found = torch.unflatten(found, 2, u.shape[2:4])
+        log_depth, spread, seen = torch.split(found, [1, 1, channels], 1)
         surface, in_front = surface_at(log_depth, spread, depth_m, self.half_voxel_m)
         surface = surface * in_view
         parts = seen * surface, surface, in_front * in_view, in_view

@@ -84,7 +84,7 @@ class DeformableAttention(nn.Module):
         weights = logits.flatten(2, 3).softmax(2).unflatten(2, (-1, self.points))
         if isinstance(mask, Tensor):
             weights = weights * mask
-        return (found * weights[:, :, None]).sum((3, 4))
+        return torch.sum(found * weights[:, :, None], (3, 4))
 
 
 def _sample(maps: Tensor, places: Tensor) -> Tensor:
