@@ -11,7 +11,7 @@ from voxtide.core.arrays import F64, I64, U8, Array
 from voxtide.core.benchmarks import Benchmark
 from voxtide.core.errors import VoxtideError
 from voxtide.core.grid import GridSpec
-from voxtide.core.occupancy import LAYERS, State
+from voxtide.core.occupancy import Occupancy, State
 from voxtide.core.poses import invert
 from voxtide.core.scoring import Sample
 from voxtide.kernels.safety import LEFT_OUT, OUTCOMES, count_outcomes, count_probabilities
@@ -124,8 +124,8 @@ def count_flicker(sample: Sample) -> I64:
 def as_previous(sample: Sample) -> Sample:
     """Return a frame with only the layers that the next one's flicker needs."""
     prediction, truth = (
-        replace(side, **{name: None for name in LAYERS if name != "interior"})
-        for side in (sample.prediction, sample.truth)
+        Occupancy(s.grid, s.state, s.world_from_grid, s.timestamp_ns, interior=s.interior)
+        for s in (sample.prediction, sample.truth)
     )
     return replace(sample, prediction=prediction, truth=truth)
 

@@ -105,7 +105,7 @@ class _Header(NamedTuple):
 
     def array(self, content: bytes | U8) -> Array:
         values = np.frombuffer(content, self.dtype, offset=self.size_bytes)
-        return np.require(values.reshape(self.shape, order=self.order), requirements="CA")
+        return np.require(values.reshape(self.shape, order=self.order), requirements=["C", "A"])
 
 
 def _member_header(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> _Header:
