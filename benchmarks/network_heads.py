@@ -33,7 +33,7 @@ from voxtide.runtime.lidar import SweepVoxels
 from voxtide.runtime.voxels import LOWEST
 
 HEADS = "conv3d", "channels", "coarse_to_fine"
-CONFIG = ModelConfig(class_names=BASIC_CLASSES)
+CONFIG = ModelConfig(class_names=BASIC_CLASSES, kept_share=0.3)
 FINEST = replace(CONFIG, voxel_size_m=0.1, head="coarse_to_fine")
 RUNS, FRAMES, CLIP_FRAMES = 3, 4, 6
 
@@ -103,9 +103,9 @@ def head_rows(device, measure):
                 "Voxel (m)": size_m,
                 "Head": head,
                 "Head alone (ms)": f"{head_ms:.2f}",
-                "Times faster than 3D": f"{dense_head_ms / head_ms:.1f}",
+                "Speed-up alone": f"{dense_head_ms / head_ms:.1f}",
                 "With decoding (ms)": f"{ms:.2f}",
-                "Times faster, so": f"{dense_ms / ms:.1f}",
+                "Speed-up with decoding": f"{dense_ms / ms:.1f}",
                 "Peak (MB)": f"{peak_mb:.0f}",
                 "Of 3D's": f"{peak_mb / dense_mb:.2f}",
             }
@@ -214,7 +214,8 @@ def _pruning(network, seed):
         blocks = is_surface.reshape(shape[0], side, shape[1], side, shape[2], side)
         name = f"{side * config.voxel_size_m:.1f} m cells"
         counts[f"{name} with a surface"] = blocks.any((1, 3, 5)).sum(), whole
-        counts[f"{name} that may hold one"] = int((surface_logit(level.outputs) > 0).sum()), whole
+        likely = surface_logit(level.outputs.logits) > 0
+        counts[f"{name} that may hold one"] = int(likely.sum()), whole
         counts[f"{name} refined"] = finer.cells.shape[1] // CHILDREN, whole
     return counts
 

@@ -1,12 +1,13 @@
 """A head after CTF-Occ: predict coarse cells, and refine only those that may hold a surface."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import cast
 
 import torch
 from torch import Tensor, nn
 
+from voxtide.core.benchmarks import own_benchmark
 from voxtide.core.errors import VoxtideError
 from voxtide.learn.data.examples import IGNORE
 from voxtide.learn.heads import octree
@@ -20,6 +21,8 @@ from voxtide.runtime.voxels import LOWEST
 
 _KEPT_CHILDREN = 4  # of eight: a flat surface passes through that many
 _ODDS_OF_FREE = 4  # before any learning
+_GROUND, _OBSTACLE, _THIN = 0.0, 2.0, 4.0
+"""What a class adds to its logit when cells are ranked: a lost pole is worse than lost road."""
 _SUREST, _STEPS = 16, 256  # logits are ranked up to this size, in this many steps to one
 
 
@@ -40,17 +43,18 @@ def level_shapes(config: ModelConfig) -> list[Shape]:
 class CoarseToFineHead(nn.Module):
     """Refines `kept_share` of the coarsest cells, and half of each later level's: shapes are fixed.
 
-    Cells with a return come first. In training, so do those with a surface in `inputs["target"]`.
+    In training, cells with a surface in `inputs["target"]` come first. Then come those with a
+    return, those that would otherwise stay obstacles, and the likeliest of the rest.
     """
+
+    urgency: Tensor
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self._inputs, self._shapes, width = (
-            voxel_inputs(config),
-            level_shapes(config),
-            config.widths[0],
-        )
+        self._inputs, self._shapes = voxel_inputs(config), level_shapes(config)
+        width = config.widths[0]
         self._first_budget = math.ceil(config.kept_share * math.prod(self._shapes[0]))
+        self.register_buffer("urgency", _urgency(config.class_names), persistent=False)
         self.columns = nn.Sequential(
             nn.Conv2d(width, width, 3, padding=1),
             nn.ReLU(inplace=True),
@@ -73,12 +77,10 @@ class CoarseToFineHead(nn.Module):
         features = self.columns(bev).permute(0, 2, 3, 1).reshape(batch, -1, width).relu()
         cells = torch.arange(features.shape[1], device=bev.device).expand(batch, -1)
         measured = {name: octree.picked(grid[0], cells) for name, grid in grids.items()}
-        levels, budget = (
-            [Level(cells, self.readouts[0](features, measured), measured)],
-            self._first_budget,
-        )
+        levels = [Level(cells, self.readouts[0](features, measured), measured)]
         for index, refiner in enumerate(self.refiners):
-            kept = _most_wanted(levels[-1], budget, surfaces[index] if surfaces else None)
+            ranks = _ranks(levels[-1], self.urgency, surfaces[index] if surfaces else None)
+            kept = ranks.topk(self._first_budget * _KEPT_CHILDREN**index, sorted=False).indices
             parents, features = cells.gather(1, kept), _rows(features, kept)
             cells = octree.children(parents, shapes[index])
             measured = {name: octree.picked(grid[index + 1], cells) for name, grid in grids.items()}
@@ -86,7 +88,6 @@ class CoarseToFineHead(nn.Module):
             if index < len(self.splits):  # voxels get outputs, and no features of their own
                 features = self.splits[index](features)
             levels.append(Level(cells, self.readouts[index + 1](features, measured), measured))
-            budget *= _KEPT_CHILDREN
         coarsest = (_as_grid(part, shapes[0]) for part in levels[0].outputs[:4])
         return Outputs(*coarsest, fine=tuple(levels))
 
@@ -155,17 +156,24 @@ class _Split(nn.Module):
         return children.view(len(features), -1, features.shape[2])
 
 
-def _most_wanted(level: Level, budget: int, surfaces: Tensor | None) -> Tensor:
-    """Return the (B, `budget`) places in a level's list of the cells to refine, in any order."""
-    logit = octree.surface_logit(level.outputs).detach().clamp(-_SUREST, _SUREST)
-    musts = [codes.float() >= LOWEST for codes in level.measured.values()]
+def _urgency(class_names: Sequence[str]) -> Tensor:
+    kinds, urgency = own_benchmark(class_names), torch.full((len(class_names), 1), _OBSTACLE)
+    urgency[list(kinds.ground_classes)], urgency[list(kinds.thin_classes)] = _GROUND, _THIN
+    return urgency
+
+
+def _ranks(level: Level, urgency: Tensor, surfaces: Tensor | None) -> Tensor:
+    """Return (B, M) integers, highest for the cell that most needs refining."""
+    logits = level.outputs.logits.detach()
+    musts = [octree.surface_logit(logits) > 0]
+    musts += [codes.float() >= LOWEST for codes in level.measured.values()]
     if surfaces is not None:
         musts.append(octree.picked(surfaces, level.cells) > 0)
-    for must in musts:
-        logit = logit + must.flatten(1).float() * (2 * _SUREST + 1)
+    score = octree.surface_logit(logits, urgency).clamp(-_SUREST, _SUREST)
+    for tier, must in enumerate(musts):
+        score = score + must.flatten(1).float() * (4 * _SUREST << tier)
     # No two ranks are equal, since each runtime would break a tie in its own way.
-    ranks = (logit * _STEPS).long() * 2**32 + level.cells
-    return ranks.topk(budget, sorted=False).indices
+    return (score * _STEPS).long() * 2**32 + level.cells
 
 
 def _rows(features: Tensor, places: Tensor) -> Tensor:

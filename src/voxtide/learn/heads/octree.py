@@ -75,7 +75,7 @@ def painted(values: list[Tensor], lists: list[Tensor], coarsest: Shape) -> Tenso
     return grid
 
 
-def surface_logit(outputs: Outputs) -> Tensor:
-    """Return the (B, M) logit that a list's cells hold a surface of any class."""
-    logits = outputs.logits.float().flatten(2)
-    return logits[:, 1:].logsumexp(1) - logits[:, 0]
+def surface_logit(logits: Tensor, shifts: Tensor | float = 0.0) -> Tensor:
+    """Return the (B, M) logit that listed cells hold a surface, with (K - 1, 1) class `shifts`."""
+    logits = logits.float().flatten(2)
+    return (logits[:, 1:] + shifts).logsumexp(1) - logits[:, 0]
