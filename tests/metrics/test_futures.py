@@ -23,7 +23,7 @@ def row(car, speed_mps=4.0):
     return Occupancy(GRID, state, flow_mps=flow_mps, instance=instance)
 
 
-def scores(later, cars=(4, 8), shares=(0.8, 0.2), present=None):
+def scores(later, cars=(4, 8), shares=(0.9, 0.1), present=None):
     modes = np.array([[row(car).instance[..., 0] > 0] for car in cars], np.float32)
     span = np.broadcast_to([0, 1], (1, 20, 1, 2))
     forecast = Forecast([1], np.tensordot(shares, modes, 1), span, modes, shares)

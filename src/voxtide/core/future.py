@@ -6,8 +6,8 @@ from voxtide.core.arrays import F32, I64, U8, Bool
 from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy, State
 
-THRESHOLD = 0.3
-"""Well under a half, so that both of two even choices are obstacles."""
+THRESHOLD = 0.2
+"""Well under a half, so that both of two even choices are obstacles, though each is blurred."""
 _DOUBT = 0.05
 _SLACK_CELLS = 2
 

@@ -29,6 +29,7 @@ _SCENES = {"street": 0.66, "crowd": 0.18, "debris": 0.08, "standing-ego": 0.04, 
 _LIDARS: dict[LidarName, float] = {"64": 0.45, "32": 0.35, "16": 0.15, "solid-state": 0.05}
 _STRIDES = {1: 0.76, 2: 0.12, 5: 0.12}  # 10, 5 and 2 frames a second
 _TILT_RAD = 0.012
+_OUTLASTS_S = 4.0  # a scene's motions run this long past its duration
 _FAINT_CLIPS = 0.2
 _FORWARD_CLIPS = 0.3
 """A grid around the ego's front holds both ends of the junction. So that it gives no scene away,
@@ -64,9 +65,9 @@ def simulated_clip(
         image_size=config.image_size,
         boxes=False,
     )
-    count = frames * stride
+    count, beyond_s = frames * stride, max((_OUTLASTS_S, *config.horizons_s)) - _OUTLASTS_S
     log = simulate(
-        make_scene(name, seed, count * PERIOD_S, debris=debris),
+        make_scene(name, seed, count * PERIOD_S + beyond_s, debris=debris),
         seed=seed,
         frames=count,
         options=options,

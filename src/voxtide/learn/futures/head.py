@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from voxtide.learn.futures.paths import CONTEXT, STRIDE, Paths, Sources
+from voxtide.learn.futures.paths import CARRIED, CONTEXT, STRIDE, Paths, Sources
 from voxtide.learn.futures.points import binned, picked, rows_of, splat
 from voxtide.learn.outputs import Outputs
 from voxtide.learn.trunk import conv_block
@@ -56,15 +56,17 @@ class FuturesHead(nn.Module):
         usual = torch.tensor(_USUAL_M)[:, None, None] / config.voxel_size_m
         self.register_buffer("usual", usual, persistent=False)
         width, horizons = config.widths[0], len(config.horizons_s)
-        self.source = nn.Sequential(conv_block(width, _WIDTH, 1), nn.Conv2d(_WIDTH, 1, 1))
+        self.narrow, self.source = conv_block(width, _WIDTH, 1), nn.Conv2d(_WIDTH, 1, 1)
         self.context = nn.Sequential(
-            nn.AvgPool2d(STRIDE, ceil_mode=True),
-            conv_block(width, _WIDTH),
+            nn.ZeroPad2d((0, -ny % STRIDE, 0, -nx % STRIDE)) if nx % STRIDE else nn.Identity(),
+            nn.Conv2d(_WIDTH, _WIDTH, STRIDE, STRIDE, bias=False),
+            nn.BatchNorm2d(_WIDTH),
+            nn.ReLU(inplace=True),
             conv_block(_WIDTH, _WIDTH),
         )
         self.seen = nn.Conv2d(_WIDTH, CONTEXT, 1)
         self.paths = Paths(config, (nx, ny))
-        last = nn.Conv2d(_WIDTH, 3 * horizons, 3, padding=1)
+        last = nn.Conv2d(_WIDTH, CARRIED * horizons, 3, padding=1)
         self.refine = nn.Sequential(conv_block(_WIDTH + horizons, _WIDTH), last)
         self.gains = nn.Parameter(
             torch.tensor([1.0, 2.5, -1.0]).repeat(horizons, 1).T[..., None, None].contiguous()
@@ -76,14 +78,15 @@ class FuturesHead(nn.Module):
     def forward(self, bev: Tensor, outputs: Outputs, inputs: Mapping[str, Tensor]) -> Futures:
         assert outputs.flow is not None
         velocity, has_past = outputs.flow.velocity.detach().float(), outputs.flow.has_past
-        source, context = 3 * self.source(bev).float() - 4, self.context(bev)
+        narrow = self.narrow(bev)
+        source, context = 3 * self.source(narrow).float() - 4, self.context(narrow)
         weight = (source.detach().sigmoid() - _FAINT).relu()
         weight = weight * (has_past.float() / (1 - _FAINT))[:, None, None, None]
         columns = source.detach().flatten(1).topk(self._sources, sorted=False).indices
         weights, cells = weight.flatten(1).gather(1, columns), self.cells[columns]
         motion = torch.cat([weight, weight * velocity], 1)
         sources = Sources(cells, picked(rows_of(bev), columns), motion)
-        shifts_m, votes, spans = self.paths(sources, self.seen(context), inputs)
+        shifts_m, votes, carried = self.paths(sources, self.seen(context), inputs)
         mode_logits = (votes * weights[:, None]).sum(2) / (weights.sum(1, keepdim=True) + 1)
 
         # The marginal's loss must not blur the modes, so it reaches neither them nor their shares.
@@ -93,7 +96,7 @@ class FuturesHead(nn.Module):
         shares = mode_logits.detach().softmax(1)
         modes = splat(x.flatten(1, 2), y.flatten(1, 2), weights[:, None], self._shape)
         modes = modes.clamp(0, 1).unflatten(1, x.shape[1:3])
-        landed = self._landed(x, y, shares[..., None] * weights[:, None], spans, context)
+        landed = self._landed(x, y, shares[..., None] * weights[:, None], carried, context)
         mixture = (modes * shares[..., None, None, None]).sum(1)
         marginal, spans = self._refined(mixture, landed, context)
         return Futures(
@@ -112,30 +115,32 @@ class FuturesHead(nn.Module):
             layers["mode_probability"] = futures.mode_logits.softmax(1)
         return layers
 
-    def _landed(self, x: Tensor, y: Tensor, weights: Tensor, spans: Tensor, like: Tensor) -> Tensor:
-        """Return on the coarse map the (B, H, 3, X', Y') sums of the weights, and of the spans."""
+    def _landed(
+        self, x: Tensor, y: Tensor, weights: Tensor, carried: Tensor, like: Tensor
+    ) -> Tensor:
+        """Return on the coarse map the (B, H, C, X', Y') sums of weights, and of their loads."""
         horizons = x.shape[2]
         x, y = ((place.transpose(1, 2).flatten(2) + 0.5) / STRIDE - 0.5 for place in (x, y))
-        values = torch.cat([weights[:, None], weights[:, None] * spans[:, :, None]], 1).flatten(2)
+        values = torch.cat([weights[:, None], weights[:, None] * carried[:, :, None]], 1).flatten(2)
         values = values[:, None].expand(-1, horizons, -1, -1)
         return binned(x, y, values, (like.shape[2], like.shape[3]))
 
     def _refined(self, mixture: Tensor, landed: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
         """Return the marginal's logits and the spans. Only here can unseen movers come in."""
         mass = (landed[:, :, 0].detach() / STRIDE**2).to(context.dtype)
-        changes = self.refine(torch.cat([context, 4 * mass], 1)).float().unflatten(1, (-1, 3))
-        coarse = functional.interpolate(changes[:, :, 0], self._shape, mode="bilinear")
-        mixture = functional.avg_pool2d(mixture, 3, 1, 1) * 0.5 + mixture * 0.5
-        of_log, of_mixture, bias = self.gains.unbind(0)
-        marginal = of_log * (mixture + 0.01).log() + of_mixture * mixture + (bias + 2 * coarse)
-        near = functional.avg_pool2d(landed.flatten(1, 2), 3, 1, 1).unflatten(1, (-1, 3))
+        changes = self.refine(torch.cat([context, 4 * mass], 1)).float().unflatten(1, (-1, CARRIED))
+        near = functional.avg_pool2d(landed.flatten(1, 2), 3, 1, 1).reshape(landed.shape)
         landed = landed + 0.2 * near
-        carried = 2 * landed[:, :, 1:] / (landed[:, :, :1].detach() + 0.02)
-        return marginal, self.usual + carried + changes[:, :, 1:]
+        changes = 2 * (changes + landed[:, :, 1:] / (landed[:, :, :1].detach() + 0.02))
+        coarse = functional.interpolate(changes[:, :, 2], self._shape, mode="bilinear")
+        mixture = (functional.avg_pool2d(mixture, 3, 1, 1) + mixture) / 2
+        of_log, of_mixture, bias = self.gains.unbind(0)
+        marginal = of_log * (mixture + 0.01).log() + of_mixture * mixture + (bias + coarse)
+        return marginal, self.usual + changes[:, :, :2]
 
 
 def enlarged(coarse: Tensor, shape: tuple[int, int]) -> Tensor:
     """Return (B, H, X', Y', C) values of the coarse map for each of the grid's columns."""
-    for axis, cells in enumerate(shape, 2):
+    for axis, cells in ((3, shape[1]), (2, shape[0])):  # the long rows last, which copy faster
         coarse = coarse.index_select(axis, torch.arange(cells, device=coarse.device) // STRIDE)
     return coarse

@@ -11,6 +11,8 @@ from voxtide.runtime.config import ModelConfig
 
 STRIDE, CONTEXT = 4, 8
 """The coarse map's columns along a cell, and the channels of it that a mover looks at."""
+CARRIED = 3
+"""What a source takes along: its bottom, its top, and how sure its path is."""
 _BODY_M = [(0, 0), (0, -0.8), (0, 0.8), *((along, 0) for along in (-2.4, -1.2, 1.2, 2.4))]
 _AROUND_M = [(along, across) for along in (0, 5, 10, 16) for across in (-6, 0, 6)]
 _HIDDEN = 64
@@ -53,7 +55,7 @@ class Paths(nn.Module):
         seen = 3 * len(_BODY_M) + CONTEXT * len(_AROUND_M) + 6 + 4 * horizons * config.plan
         self.nudge, last = (
             nn.Linear(width, 2),
-            nn.Linear(_HIDDEN, self._modes * (2 * horizons + 1) + 2),
+            nn.Linear(_HIDDEN, self._modes * (2 * horizons + 1) + CARRIED),
         )
         self.layers = nn.Sequential(
             nn.Linear(width + seen, _HIDDEN),
@@ -76,14 +78,15 @@ class Paths(nn.Module):
     def forward(
         self, sources: Sources, context: Tensor, inputs: Mapping[str, Tensor]
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Return (B, 2, K, H, N) shifts in metres, (B, K, N) votes for modes and (B, 2, N) spans."""
+        """Return (B, 2, K, H, N) shifts in metres, (B, K, N) votes and (B, CARRIED, N)."""
         x, y = sources.cells[..., :1], sources.cells[..., 1:]
-        sums = sampled(sources.motion, x, y)[:, :, 0]
-        first_guess = sums[..., 1:] / sums[..., :1].clamp(min=1e-3)
-        frame = _Frame.of(first_guess + self.nudge(sources.features).float())
+        nudge_mps = self.nudge(sources.features).float()
+        frame = _Frame(_velocity(sampled(sources.motion, x, y)) + nudge_mps)
         body = sampled(sources.motion, *frame.places(x, y, self.body_m / self._size_m))
+        velocity = _velocity(body)  # its neighbours' too, so that a body holds together
+        frame = _Frame(velocity + nudge_mps)
         around = frame.places(x, y, self.around_m / self._size_m)
-        own = frame.inward(body[..., 1:] - body[..., :1] * frame.velocity[:, :, None])
+        own = frame.inward(body[..., 1:] - body[..., :1] * velocity[:, :, None])
         parts = [
             sources.features,
             body[..., 0],
@@ -95,11 +98,13 @@ class Paths(nn.Module):
         ]
         outputs = self.layers(torch.cat(parts, 2)).float().transpose(1, 2)
         count = self._modes * len(self.horizons_s)
-        along, across, votes, spans = outputs.split([count, count, self._modes, 2], 1)
-        return self._shifts_m(frame, along, across), votes, spans
+        along, across, votes, carried = outputs.split([count, count, self._modes, CARRIED], 1)
+        return self._shifts_m(frame, along, across), votes, carried
 
     def _shifts_m(self, frame: "_Frame", along: Tensor, across: Tensor) -> Tensor:
-        cos, sin, speed_mps = (each.transpose(1, 2) for each in frame[1:])
+        cos, sin, speed_mps = (
+            each.transpose(1, 2) for each in (frame.cos, frame.sin, frame.speed_mps)
+        )
         scale_mps = 1 + 0.3 * speed_mps
         along_mps, across_mps = speed_mps + along * scale_mps, across * scale_mps
         mean_mps = [cos * along_mps - sin * across_mps, sin * along_mps + cos * across_mps]
@@ -123,20 +128,12 @@ class Paths(nn.Module):
         return [*parts, torch.cat(alike, 2).expand(-1, frame.cos.shape[1], -1)]
 
 
-class _Frame(NamedTuple):
-    """Each source's own axes. All but the velocity are (B, N, 1)."""
+class _Frame:
+    """Each source's own axes, which shrink below a creeping speed, where a heading is noise."""
 
-    velocity: Tensor
-    cos: Tensor
-    sin: Tensor
-    speed_mps: Tensor
-
-    @staticmethod
-    def of(velocity: Tensor) -> "_Frame":
-        """The axes shrink below a creeping speed, where a heading would be noise."""
-        speed_mps = (velocity.square().sum(2, keepdim=True) + _CREEP_MPS**2).sqrt()
-        heading = velocity / speed_mps
-        return _Frame(velocity, heading[..., :1], heading[..., 1:], speed_mps)
+    def __init__(self, velocity: Tensor) -> None:
+        self.speed_mps = (velocity.square().sum(2, keepdim=True) + _CREEP_MPS**2).sqrt()
+        self.cos, self.sin = (velocity / self.speed_mps).chunk(2, 2)
 
     def places(self, x: Tensor, y: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
         """Return the (B, N, M) places that are (M, 2) along and across from each source."""
@@ -147,6 +144,12 @@ class _Frame(NamedTuple):
         """Return the (B, N, M) parts along and across of (B, N or 1, M, 2) vectors."""
         x, y = vectors[..., 0], vectors[..., 1]
         return self.cos * x + self.sin * y, self.cos * y - self.sin * x
+
+
+def _velocity(motion: Tensor) -> Tensor:
+    """Return the (B, N, 2) weighted mean of (B, N, M, 3) samples of `Sources.motion`."""
+    sums = motion.sum(2)
+    return sums[..., 1:] / sums[..., :1].clamp(min=1e-3)
 
 
 def _length(vectors: Tensor) -> Tensor:

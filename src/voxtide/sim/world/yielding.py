@@ -31,7 +31,8 @@ def yielding(order: Order) -> Site:
     going_s, waiting_s = (
         eased(steady_s - np.clip(steady_s - halt_s, 0, wait_s), _BRAKE_S) for wait_s in (0, _WAIT_S)
     )
-    site = Site(order, layout, ego_mps * (waiting_s if ego_waits else going_s), RUN_UP_M)
+    site = Site(order, layout, ego_mps * going_s, RUN_UP_M)  # the longer route, for both twins
+    site.ego_s_m = ego_mps * (waiting_s if ego_waits else going_s)
     site.claims.keep_clear(either_way(mouth.half_m, mouth.s_m), (-np.inf, np.inf))
     site.claims.keep_clear((-10, mouth.s_m), either_way(10, 10 * side))  # they see each other
     site.claims.keep_clear((-10, 45), either_way(layout.edge_m(1) - 0.1))
