@@ -65,7 +65,9 @@ def looped(gaussians, camera):
         squared = (offsets @ blurred.inverse() * offsets).sum(1)
         peak = opacities[i] * (sharp.det() / blurred.det()).sqrt()
         alpha = (peak * torch.exp(-squared / 2) * (squared < 9)).clamp(max=0.99)
-        sums = sums + (light * alpha * (light > 1e-4))[:, None] * torch.cat([depth[None], values[i]])
+        sums = sums + (light * alpha * (light > 1e-4))[:, None] * torch.cat(
+            [depth[None], values[i]]
+        )
         light = light * (1 - alpha)
     return torch.cat([-light.clamp(min=1e-4).log()[:, None], sums], 1).view(*SIZE, -1)
 

@@ -153,6 +153,13 @@ def test_unusable_rays_give_zeros_and_no_gradient(device):
     assert render_volume(density, GRID, origins[:, :0], directions[:, :0]).depth.shape == (1, 0)
 
 
+def test_a_density_of_nan_is_not_rendered_as_empty(device):
+    density = torch.full((1, 5, 7, 11), math.nan)
+    got = render_volume(density, GRID, torch.tensor([[[0.0, 4, 1]]]), torch.ones(1, 1, 3))
+    assert got.depth.isnan().all()
+    assert got.opacity.isnan().all()
+
+
 def test_threads_and_chunks_change_nothing(monkeypatch):
     grid = GridSpec((0, 0, 0), 0.5, (40, 9, 3))
     density, origins, directions, values = scene(grid, rays=500)

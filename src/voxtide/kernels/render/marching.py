@@ -7,12 +7,13 @@ voxel adds its terms in the order of the rays.
 """
 
 import math
-from functools import partial
+from itertools import product
 
 import numpy as np
 
 from voxtide.core.arrays import F32, I64
-from voxtide.kernels.jit import f32, inline, routine
+from voxtide.kernels.jit import f32
+from voxtide.kernels.render.compiled import fused, fused_inline
 from voxtide.kernels.threads import in_parallel, part
 
 _DARK = 1e-12  # less light or weight adds nothing to a float32, and subnormals are slow
@@ -21,6 +22,7 @@ _SLAB = 3  # a thread takes 2 ** 3 cells of x at a time
 _u = np.uint64  # an index that Numba need not check for being negative
 
 Shape = tuple[int, int, int]
+Ray = tuple[float, ...]
 Place = tuple[int, int, float, float, float]
 """The flat index of the lowest of eight voxels, its x, and the shares of the higher x, y and z."""
 
@@ -36,7 +38,7 @@ def march(density: F32, values: F32, rays: F32, stop_below: float, threads: int)
     def task(thread: int) -> None:
         mine = slice(*part(rays.shape[1], thread, threads))
         for b in range(len(density)):
-            field = density[b].ravel(), values[b].ravel(), density.shape[1:]
+            field = _flat(density, values, b)
             _march(*field, rays[b, mine], stop_below, out[b, mine])
 
     in_parallel(threads, task)
@@ -51,25 +53,39 @@ def march_back(
     longest = int(rays[..., 9].max(initial=1))
     chunk = max(_HELD // longest, 1)
     held, counts = np.empty((chunk, longest, 2), np.float32), np.empty(chunk, np.int64)
-    for b in range(len(density)):
-        field = density[b].ravel(), values[b].ravel(), density.shape[1:]
-        sums = to_density[b].ravel(), to_values[b].ravel(), density.shape[1:]
-        for start in range(0, rays.shape[1], chunk):
-            some = rays[b, start : start + chunk], slopes[b, start : start + chunk], held, counts
-            in_parallel(threads, partial(_find_slopes, *field, *some, stop_below, threads))
-            in_parallel(threads, partial(_spread, *sums, *some, threads))
+
+    def walk(b: int, some: slice) -> None:
+        field, sums = _flat(density, values, b), _flat(to_density, to_values, b)
+        given = rays[b, some], slopes[b, some], held, counts
+        in_parallel(threads, lambda t: _find_slopes(*field, *given, stop_below, threads, t))
+        in_parallel(threads, lambda t: _spread(*sums, *given, threads, t))
+
+    for b, start in product(range(len(density)), range(0, rays.shape[1], chunk)):
+        walk(b, slice(start, start + chunk))
     return to_density, to_values
 
 
-@inline
+def _flat(density: F32, values: F32, b: int) -> tuple[F32, F32, Shape]:
+    _, nz, nx, ny = density.shape
+    return density[b].ravel(), values[b].ravel(), (nz, nx, ny)
+
+
+@fused_inline
+def _ray(rays: F32, r: int) -> Ray:
+    """Return a row as a tuple, which stays in registers while arrays are written."""
+    e = rays[r]
+    return e[0], e[1], e[2], e[3], e[4], e[5], e[6], e[7], e[8], e[9]
+
+
+@fused_inline
 def _axis(at: float, cells: int) -> tuple[int, float]:
     at = min(max(at, f32(0)), f32(cells - 1))
-    low = min(int(at), max(cells - 2, 0))
-    return low, at - f32(low)
+    low = min(np.floor(at), f32(max(cells - 2, 0)))
+    return int(low), at - low
 
 
-@inline
-def _place(ray: F32, sample: int, shape: Shape) -> Place:
+@fused_inline
+def _place(ray: Ray, sample: int, shape: Shape) -> Place:
     nz, nx, ny = shape
     x, fx = _axis(ray[0] + f32(sample) * ray[3], nx)
     y, fy = _axis(ray[1] + f32(sample) * ray[4], ny)
@@ -77,14 +93,14 @@ def _place(ray: F32, sample: int, shape: Shape) -> Place:
     return (z * nx + x) * ny + y, x, fx, fy, fz
 
 
-@inline
+@fused_inline
 def _strides(shape: Shape, channels: int) -> Shape:
     """Return how far the next x, y and z are. An axis of one cell has no next."""
     nz, nx, ny = shape
     return (nx > 1) * ny * channels, (ny > 1) * channels, (nz > 1) * nx * ny * channels
 
 
-@inline
+@fused_inline
 def _bilinear(field: F32, at: int, strides: Shape, fy: float, fz: float) -> float:
     _, dy, dz = strides
     low, high = field[_u(at)], field[_u(at + dz)]
@@ -93,14 +109,14 @@ def _bilinear(field: F32, at: int, strides: Shape, fy: float, fz: float) -> floa
     return f32(low + fz * (high - low))
 
 
-@inline
+@fused_inline
 def _read(field: F32, at: int, strides: Shape, place: Place) -> float:
     _, _, fx, fy, fz = place
     low = _bilinear(field, at, strides, fy, fz)
     return low + fx * (_bilinear(field, at + strides[0], strides, fy, fz) - low)
 
 
-@inline
+@fused_inline
 def _add(field: F32, at: int, strides: Shape, place: Place, amount: float) -> None:
     """Spread an amount over the four voxels of one x."""
     (_, dy, dz), (_, _, _, fy, fz) = strides, place
@@ -111,7 +127,7 @@ def _add(field: F32, at: int, strides: Shape, place: Place, amount: float) -> No
     field[_u(at + dz + dy)] += high * fy
 
 
-@inline
+@fused_inline
 def _absorbed(light: float, thickness: float) -> tuple[float, float]:
     """Return a sample's weight, and the light behind it."""
     if abs(thickness) < 0.01:  # most of space, where the series is exact to float32
@@ -121,12 +137,12 @@ def _absorbed(light: float, thickness: float) -> tuple[float, float]:
     return light - behind, 0.0 if behind < _DARK else behind
 
 
-@routine
+@fused
 def _march(density: F32, values: F32, shape: Shape, rays: F32, stop: float, out: F32) -> None:
     channels = out.shape[1] - 2
     one, wide = _strides(shape, 1), _strides(shape, channels)
     for r in range(len(rays)):
-        ray, light, optical, depth = rays[r], 1.0, 0.0, 0.0
+        ray, light, optical, depth = _ray(rays, r), 1.0, 0.0, 0.0
         for sample in range(int(ray[9])):
             if light < stop:
                 break
@@ -144,7 +160,7 @@ def _march(density: F32, values: F32, shape: Shape, rays: F32, stop: float, out:
         out[r, 0], out[r, 1] = optical, depth
 
 
-@routine
+@fused
 def _find_slopes(
     density: F32, values: F32, shape: Shape, rays: F32, slopes: F32, held: F32, counts: I64,
     stop: float, threads: int, thread: int,
@@ -153,7 +169,7 @@ def _find_slopes(
     channels = slopes.shape[1] - 2
     one, wide = _strides(shape, 1), _strides(shape, channels)
     for r in range(len(rays) * thread // threads, len(rays) * (thread + 1) // threads):
-        ray, light, count = rays[r], 1.0, 0
+        ray, light, count = _ray(rays, r), 1.0, 0
         while count < int(ray[9]) and not light < stop and (light != 0 or slopes[r, 0] != 0):
             weight = slope = 0.0
             if light != 0:
@@ -173,7 +189,7 @@ def _find_slopes(
             light, behind = light + weight, behind + weight * slope
 
 
-@routine
+@fused
 def _spread(
     to_density: F32, to_values: F32, shape: Shape, rays: F32, slopes: F32, held: F32, counts: I64,
     threads: int, thread: int,
@@ -185,8 +201,9 @@ def _spread(
     for slab in range(thread, 64, threads):
         mine |= 1 << slab
     for r in range(len(rays)):
+        ray = _ray(rays, r)
         for sample in range(counts[r]):
-            place = _place(rays[r], sample, shape)
+            place = _place(ray, sample, shape)
             slope, weight = held[r, sample, 0], held[r, sample, 1]
             for side in range(2):
                 if not mine >> ((place[1] + side * (shape[1] > 1)) >> _SLAB & 63) & 1:

@@ -9,15 +9,16 @@ whole, less what has been passed.
 import numpy as np
 
 from voxtide.core.arrays import F32, I64
-from voxtide.kernels.jit import _F, _compile, f32, i32, inline, kernel, routine
+from voxtide.kernels.jit import f32, i32, inline, kernel, routine
+from voxtide.kernels.render.compiled import vectorised
 from voxtide.kernels.threads import in_parallel
 
 TILE = 8
 _PIXELS = TILE * TILE
 _u = np.uint64  # an index that Numba need not check for being negative
 
-Rules = tuple[np.float32, np.float32, np.float32]
-"""The squared reach (9 at most), the most alpha, and the light under which a pixel is finished."""
+Rules = tuple[float, float, float]
+"""As float32: the squared reach (9 at most), the most alpha, and the least light that counts."""
 Bins = tuple[I64, I64, int, int]
 """Where each tile's members start, those members, and the tiles down and across a picture."""
 
@@ -64,7 +65,7 @@ def rasterise_back(
     pairs = np.zeros((len(bins[1]), 6 + values.shape[1]), np.float32)
 
     def task(thread: int) -> None:
-        _draw_back(ellipses, values, bins, rules, out, slopes, pairs, *_scratch(4), threads, thread)
+        _draw_back(ellipses, values, bins, rules, out, slopes, pairs, _scratch(4), threads, thread)
 
     in_parallel(threads, task)
     totals = np.zeros((len(values), pairs.shape[1]), np.float32)
@@ -74,11 +75,6 @@ def rasterise_back(
 
 def _scratch(rows: int) -> F32:
     return np.empty((rows, _PIXELS), np.float32)
-
-
-def _vectorised(function: _F) -> _F:
-    """Compile a routine that may add a tile's pixels in any (but always the same) order."""
-    return _compile(function, _nrt=False, fastmath=True)
 
 
 @inline
@@ -107,7 +103,7 @@ def _at(ellipse: tuple[float, ...], pixel: int, rules: Rules) -> tuple[float, fl
     du, dv = f32(i32(pixel % TILE)) - u, f32(i32(pixel // TILE)) - v
     squared = a * du * du + dv * (f32(2) * b * du + c * dv)
     bell = _bell(squared) if squared < rules[0] else f32(0)
-    return du, dv, bell, min(opacity * bell, f32(rules[1]))
+    return du, dv, bell, min(opacity * bell, rules[1])
 
 
 @inline
@@ -116,7 +112,7 @@ def _dimmed(light: float, alpha: float, rules: Rules) -> float:
     return light if light >= rules[2] else f32(0)
 
 
-@_vectorised
+@vectorised
 def _draw(
     ellipses: F32, values: F32, bins: Bins, rules: Rules, out: F32, weights: F32,
     threads: int, thread: int,
@@ -140,12 +136,13 @@ def _draw(
                 break
 
 
-@_vectorised
+@vectorised
 def _draw_back(
     ellipses: F32, values: F32, bins: Bins, rules: Rules, out: F32, slopes: F32, pairs: F32,
-    light: F32, ahead: F32, weights: F32, in_weight: F32, threads: int, thread: int,
+    scratch: F32, threads: int, thread: int,
 ) -> None:  # fmt: skip
     """Fill a row of `pairs` for each footprint in each tile."""
+    light, ahead, weights, in_weight = scratch[0], scratch[1], scratch[2], scratch[3]
     for tile in range(thread, len(out), threads):
         for p in range(_PIXELS):
             light[p], ahead[p] = 1, -slopes[tile, 0, p]

@@ -32,7 +32,8 @@ def project(gaussians: Gaussians, image_from_grid: Tensor, size: tuple[int, int]
     """Return the footprints in (B, N, 3, 4) cameras, linearised about each centre."""
     picture, index = _in_view(gaussians, image_from_grid, size)
     packed = torch.cat([*gaussians[:3], gaussians.opacities[..., None]], -1).flatten(0, 1).float()
-    means, scales, turns, opacity = packed.index_select(0, index).T.contiguous().split([3, 3, 4, 1])
+    packed = packed.index_select(0, index).T.contiguous()
+    means, scales, turns, opacity = torch.split(packed, [3, 3, 4, 1])
     matrices = image_from_grid.flatten(0, 1).permute(1, 2, 0).contiguous().index_select(2, picture)
     rows = matrices[:, :3]
     x, y, depth = (rows * means).sum(1) + matrices[:, 3]

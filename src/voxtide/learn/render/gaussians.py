@@ -45,7 +45,7 @@ def rotations(quaternions: Tensor) -> Tensor:
     first = 1 - yy - zz, xy - wz, xz + wy
     second = xy + wz, 1 - xx - zz, yz - wx
     third = xz - wy, yz + wx, 1 - xx - yy
-    return torch.stack([*first, *second, *third]).unflatten(0, (3, 3))
+    return torch.unflatten(torch.stack([*first, *second, *third]), 0, (3, 3))
 
 
 def gaussians_at_voxels(
@@ -72,7 +72,7 @@ def gaussians_at_voxels(
         )
 
     raw = densest.new_zeros((*index.shape, 10)).float() if shapes is None else picked(shapes)
-    offsets, widths, w, xyz = raw.split([3, 3, 1, 3], -1)
+    offsets, widths, w, xyz = torch.split(raw, [3, 3, 1, 3], -1)
     (nx, ny, _), size_m = grid.shape, grid.voxel_size_m
     cells = index // ny % nx, index % ny, index // (nx * ny)
     centres = [(cell + 0.5) * size_m + low for cell, low in zip(cells, grid.lower_m, strict=True)]

@@ -41,11 +41,13 @@ def gaussians_to_occupancy(
     `with_classes`, the values are class scores, and the highest gives `semantics`.
     """
     scene = _checked(gaussians, with_classes)
-    cameras = [each for each in np.asarray(image_from_grid, float).reshape(-1, 3, 4) if each.any()]
+    cameras = [
+        each for each in _array(image_from_grid).reshape(-1, 3, 4) if np.linalg.det(each[:, :3])
+    ]
     if cameras and image_size is None:
         raise VoxtideError("There are cameras but no image_size. Give their (height, width).")
-    eyes_m = [-np.linalg.solve(camera[:, :3], camera[:, 3]) for camera in cameras]
-    eyes_m += list(np.asarray(origins_m, float).reshape(-1, 3))
+    eyes_m = [_array(-np.linalg.solve(camera[:, :3], camera[:, 3])) for camera in cameras]
+    eyes_m += list(_array(origins_m).reshape(-1, 3))
     wide, inner = _including(grid, eyes_m)
     thickness, scores = _voxelised(scene, wide)
     occupied, free = thickness >= _HALF, np.zeros(wide.shape, np.bool_)
@@ -58,6 +60,10 @@ def gaussians_to_occupancy(
     probability = np.where(state > 0, -np.expm1(-thickness[inner]), np.float32(np.nan))
     semantics = scores[inner].argmax(-1).astype(np.uint8) if with_classes else None
     return Occupancy(grid, state, probability=probability, semantics=semantics)
+
+
+def _array(given: ArrayLike) -> F64:
+    return np.asarray(given.numpy(force=True) if isinstance(given, Tensor) else given, np.float64)
 
 
 def _checked(gaussians: Gaussians, with_classes: bool) -> list[Tensor]:
@@ -120,8 +126,8 @@ def _pairs(means: Tensor, reach: Tensor, grid: GridSpec) -> Iterator[tuple[Tenso
     )
     spans = high - low
     counts = spans.prod(1)
-    _, lengths = (counts.cumsum(0) // _PAIRS).unique_consecutive(return_counts=True)
-    for some in torch.arange(len(means)).split(lengths.tolist()):
+    _, lengths = torch.unique_consecutive(counts.cumsum(0) // _PAIRS, return_counts=True)
+    for some in torch.split(torch.arange(len(means)), lengths.tolist()):
         run, place = runs(counts[some])
         owner = some[run]
         _, ny, nz = spans[owner].T

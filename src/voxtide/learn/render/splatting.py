@@ -11,7 +11,8 @@ from voxtide.learn.render.gaussians import Gaussians
 from voxtide.learn.render.marching import plain_only
 
 
-@torch.compiler.disable  # how many footprints there are depends on the scene
+# The number of footprints depends on the scene, and a compiled graph's shapes are fixed.
+@torch.compiler.disable  # type: ignore[untyped-decorator]
 def splat(gaussians: Gaussians, image_from_grid: Tensor, image_size: tuple[int, int]) -> Rendered:
     """Return (B, N, H, W) z-depth and optical depth and (B, N, H, W, C) values, in float32.
 

@@ -2,17 +2,17 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
+from voxtide.kernels.jit import f32
 from voxtide.kernels.render import tiles
 from voxtide.learn.render.compositing import Rendered
 from voxtide.learn.render.footprints import DARK, MOST_ALPHA, Footprints
 from voxtide.learn.render.gaussians import REACH
 from voxtide.learn.render.marchers.cpu import threads
 
-_RULES = np.float32(REACH**2), np.float32(MOST_ALPHA), np.float32(DARK)
+_RULES = f32(REACH**2), f32(MOST_ALPHA), f32(DARK)
 
 
 def rasterise(footprints: Footprints, pictures: int, size: tuple[int, int]) -> Rendered:

@@ -1,6 +1,6 @@
 """Marching by a Triton kernel: one warp walks a ray, 32 samples at a time."""
 
-# mypy: disable-error-code="no-untyped-def, untyped-decorator, no-untyped-call"
+# mypy: disable-error-code="no-untyped-def, untyped-decorator, no-untyped-call, import-not-found"
 
 import torch
 import triton
@@ -90,7 +90,7 @@ def _walk(
             thickness += share * step_m * tl.load(density + first + cell, live, 0.0)
         capped = tl.minimum(thickness, 30.0)  # or the subtraction would lose what lies before
         light = tl.exp(capped - tl.cumsum(capped, 0) - optical)
-        live = live & (light >= stop)
+        live = live & ~(light < stop)
         thickness = tl.where(live, thickness, 0.0)
         series = thickness * (1 - thickness * (0.5 - thickness * (1 / 6 - thickness / 24)))
         weight = light * tl.where(tl.abs(thickness) < 0.05, series, 1 - tl.exp(-thickness))
