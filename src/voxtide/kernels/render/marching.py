@@ -57,8 +57,8 @@ def march_back(
     def walk(b: int, some: slice) -> None:
         field, sums = _flat(density, values, b), _flat(to_density, to_values, b)
         given = rays[b, some], slopes[b, some], held, counts
-        in_parallel(threads, lambda t: _find_slopes(*field, *given, stop_below, threads, t))
-        in_parallel(threads, lambda t: _spread(*sums, *given, threads, t))
+        in_parallel(threads, lambda t: _find_slopes(*(field + given), stop_below, threads, t))
+        in_parallel(threads, lambda t: _spread(*(sums + given), threads, t))
 
     for b, start in product(range(len(density)), range(0, rays.shape[1], chunk)):
         walk(b, slice(start, start + chunk))
