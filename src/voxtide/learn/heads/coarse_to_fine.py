@@ -55,27 +55,23 @@ class CoarseToFineHead(nn.Module):
         width = config.widths[0]
         self._first_budget = math.ceil(config.kept_share * math.prod(self._shapes[0]))
         self.register_buffer("urgency", _urgency(config.class_names), persistent=False)
-        self.columns = nn.Sequential(
-            nn.Conv2d(width, width, 3, padding=1),
-            nn.ReLU(inplace=True),
-            nn.Conv2d(width, self._shapes[0][2] * width, 2, 2),
-        )
-        self.readouts = nn.ModuleList(_Readout(config, width, 1) for _ in self._shapes[1:])
-        self.readouts.append(_Readout(config, width, CHILDREN))
+        self.columns = nn.Sequential(nn.Conv2d(width, width, 3, padding=1), nn.ReLU(inplace=True))
+        self.coarse = nn.Conv2d(width, self._shapes[0][2] * width, 2, 2)
         self.refiners = nn.ModuleList(_Refiner(config, width, shape) for shape in self._shapes[:-1])
-        self.splits = nn.ModuleList(_Split(width) for _ in self._shapes[2:])
+        # Voxels finer than the trunk's cells are too many to have features of their own.
+        self.splits = nn.ModuleList(_Split(width) for _ in range(max(len(self._shapes) - 2, 1)))
+        self.readouts = nn.ModuleList(
+            _Readout(config, width, 1 if level <= len(self.splits) else CHILDREN)
+            for level in range(len(self._shapes))
+        )
 
     def forward(
         self, bev: Tensor, inputs: Mapping[str, Tensor], pictures: Tensor | None
     ) -> Outputs:
-        (batch, width), count, shapes = bev.shape[:2], len(self._shapes), self._shapes
-        grids = {name: octree.pyramid(inputs[name], count, halved) for name in self._inputs}
-        surfaces = None
-        if self.training and "target" in inputs:
-            is_surface = (inputs["target"] != 0) & (inputs["target"] != IGNORE)
-            surfaces = octree.pyramid(is_surface.byte(), count, octree.largest)
-        features = self.columns(bev).permute(0, 2, 3, 1).reshape(batch, -1, width).relu()
-        cells = torch.arange(features.shape[1], device=bev.device).expand(batch, -1)
+        shapes, surfaces, columns = self._shapes, self._surfaces(inputs), self.columns(bev)
+        grids = {name: octree.pyramid(inputs[name], len(shapes), halved) for name in self._inputs}
+        features = _as_list(self.coarse(columns), bev.shape[1])
+        cells = torch.arange(features.shape[1], device=bev.device).expand(len(bev), -1)
         measured = {name: octree.picked(grid[0], cells) for name, grid in grids.items()}
         levels = [Level(cells, self.readouts[0](features, measured), measured)]
         for index, refiner in enumerate(self.refiners):
@@ -85,11 +81,21 @@ class CoarseToFineHead(nn.Module):
             cells = octree.children(parents, shapes[index])
             measured = {name: octree.picked(grid[index + 1], cells) for name, grid in grids.items()}
             features = refiner(features, parents, measured, pictures, inputs)
-            if index < len(self.splits):  # voxels get outputs, and no features of their own
+            if index < len(self.splits):
                 features = self.splits[index](features)
+            if index == 0:  # these cells are the trunk's, and each pair is in one of its columns
+                own = _rows(_as_list(columns, bev.shape[1]), cells[:, ::2] // shapes[1][2])
+                features = (features.unflatten(1, (-1, 2)) + own[:, :, None]).flatten(1, 2)
             levels.append(Level(cells, self.readouts[index + 1](features, measured), measured))
         coarsest = (_as_grid(part, shapes[0]) for part in levels[0].outputs[:4])
         return Outputs(*coarsest, fine=tuple(levels))
+
+    def _surfaces(self, inputs: Mapping[str, Tensor]) -> list[Tensor]:
+        """Return which cells of each level hold a true surface, in training."""
+        if not (self.training and "target" in inputs):
+            return []
+        is_surface = (inputs["target"] != 0) & (inputs["target"] != IGNORE)
+        return octree.pyramid(is_surface.byte(), len(self._shapes), octree.largest)
 
 
 class _Readout(VoxelHead):
@@ -152,7 +158,7 @@ class _Split(nn.Module):
         self.linear.load_state_dict({"weight": copies + self.linear.weight}, strict=False)
 
     def forward(self, features: Tensor) -> Tensor:
-        children: Tensor = self.linear(features).relu_()
+        children: Tensor = self.linear(features)
         return children.view(len(features), -1, features.shape[2])
 
 
@@ -181,6 +187,11 @@ def _rows(features: Tensor, places: Tensor) -> Tensor:
     batch, count, width = features.shape
     rows = places + count * torch.arange(batch, device=places.device)[:, None]
     return features.flatten(0, 1).index_select(0, rows.flatten()).view(batch, -1, width)
+
+
+def _as_list(bev: Tensor, width: int) -> Tensor:
+    """Return (B, X Y Z, `width`) for (B, Z `width`, X, Y)."""
+    return bev.permute(0, 2, 3, 1).reshape(len(bev), -1, width)
 
 
 def _as_grid(values: Tensor, shape: Shape) -> Tensor:
