@@ -10,6 +10,7 @@ from voxtide.cli.convert import convert_command
 from voxtide.cli.demo import demo_command
 from voxtide.cli.diagnose import diagnose_command
 from voxtide.cli.export import export_command
+from voxtide.cli.fit import fit_command
 from voxtide.cli.label import label_command
 from voxtide.cli.map import map_command
 from voxtide.cli.plan import plan_command
@@ -44,6 +45,7 @@ app = App(
 app.command(demo_command, name="demo")
 app.command(map_command, name="map")
 app.command(label_command, name="label")
+app.command(fit_command, name="fit")
 app.command(predict_command, name="predict")
 app.command(export_command, name="export")
 app.command(budget_command, name="budget")

@@ -10,7 +10,6 @@ from voxtide.core.log import Log
 from voxtide.core.options import ReadOptions
 from voxtide.readers import argoverse2, bag, folder, kitti_odometry, kitti_raw, nuscenes
 from voxtide.readers.files import listed, reading, subfolders
-from voxtide.readers.pictures import PicturesOnly
 from voxtide.readers.pose_choice import with_poses
 from voxtide.readers.source import Source
 
@@ -42,8 +41,7 @@ def open_log(path: str | Path, options: ReadOptions | None = None, **changes: An
 
 def open_pictures(path: str | Path, options: ReadOptions) -> Log:
     """Return a log's pictures at its own poses, for which no scan is ever read."""
-    source = _only_source(Path(path).expanduser(), options)
-    return PicturesOnly((source.open_for_pictures or source.open)())
+    return _only_source(Path(path).expanduser(), options).pictures()
 
 
 def _only_source(path: Path, options: ReadOptions) -> Source:

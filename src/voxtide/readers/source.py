@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from voxtide.core.log import Log
+from voxtide.readers.pictures import PicturesOnly
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,10 @@ class Source:
     """Its name, where one path holds several logs."""
     open_for_pictures: Callable[[], Log] | None = None
     """Opens it even if scans that it names are gone, where `open` would not."""
+
+    def pictures(self) -> Log:
+        """Open it for its pictures and poses alone."""
+        return PicturesOnly((self.open_for_pictures or self.open)())
 
     @property
     def name(self) -> str:

@@ -1,0 +1,1 @@
+"""Depth from pictures, and voxels from depth."""

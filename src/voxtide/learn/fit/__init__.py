@@ -1,0 +1,1 @@
+"""Labels from pictures and poses alone. Only `field` needs PyTorch."""

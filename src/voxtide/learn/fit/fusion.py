@@ -1,0 +1,108 @@
+"""One frame's voxels, from what the pictures of the seconds around it saw."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from voxtide.core.arrays import F32, F64, U8, Bool
+from voxtide.core.grid import GridSpec
+from voxtide.core.occupancy import Occupancy, State
+from voxtide.core.poses import invert
+from voxtide.ground.points import heights_above_ground
+from voxtide.kernels.fit import voting
+from voxtide.kernels.fit.voting import AREA, BLOCKED, COVER, FOUND, PASSED, PASSING, SEEN, THROUGH
+from voxtide.labels.classes import NO_VOTE, ClassScheme
+from voxtide.learn.fit.sight import Seen, Sight
+
+_LEVELS = 6
+_DRIFT_MPS = 0.1  # of one instant's pose against another's
+_COVER, _COVER_NOW, _TRACE = 0.3, 0.4, 0.02  # voxel faces of surface, in the mean of the views
+_FREE_FOR_S = 1.0
+_GROUND_M = 0.2
+_SLIVER = 0.4  # of a voxel
+
+
+class Tally:
+    """The votes of pictures for the voxels of a grid, as `kernels.fit.voting` sums them."""
+
+    def __init__(self, grid: GridSpec, world_from_grid: F64) -> None:
+        self.grid, self._world_from_cell = grid, world_from_grid @ grid.grid_from_cell
+        self.sums = np.zeros((*grid.shape, voting.CLASS_LEAD + 1), np.float32)
+        self.classes = np.full(grid.shape, NO_VOTE, np.uint8)
+        self._areas = np.zeros(grid.shape, np.float32)
+
+    def add(self, sights: Sequence[Sight], age_s: float, *, passing: bool = False) -> U8:
+        """Count one instant, with its `passing` surfaces or only the lasting. Return its flags."""
+        flags, size_m = np.zeros(self.grid.shape, np.uint8), self.grid.voxel_size_m
+        for sight in sights:
+            camera_from_cell = invert(sight.world_from_camera) @ self._world_from_cell
+            trust = np.array([(size_m / 2) ** 2 + (_DRIFT_MPS * age_s) ** 2, sight.slack**2 / 4])
+            points = sight.points[: None if passing else sight.lasting]
+            cell_from_camera = np.linalg.inv(camera_from_cell)
+            voting.add_surfaces(
+                points,
+                sight.classes,
+                sight.lasting,
+                cell_from_camera,
+                trust,
+                self.sums,
+                self.classes,
+                self._areas,
+            )
+            image_from_cell = sight.intrinsics @ camera_from_cell[:3] / sight.clear_step_m
+            image_from_cell[:2] += image_from_cell[2] / 2
+            least = voting.least_in_squares(sight.clear, _LEVELS)
+            trust[1] *= sight.clear_step_m**4
+            voting.add_view(least, image_from_cell, trust, self._areas, self.sums, flags)
+        return flags
+
+    def covered(self, share: float) -> Bool:
+        """Return where the views of a voxel find more surface than this, on the whole."""
+        return np.asarray(self.sums[..., COVER] > share * self.sums[..., SEEN])
+
+    def standing(self, cover: float = _COVER) -> Bool:
+        """Return where a surface is well supported, and little saw through it."""
+        return self.covered(cover) & (self.sums[..., THROUGH] < self.sums[..., COVER])
+
+
+def fuse(now: Seen, around: Sequence[Seen], grid: GridSpec, scheme: ClassScheme) -> Occupancy:
+    """Return the labels of an instant, given the instants `around` it, itself among them.
+
+    What lasts is occupied at every instant, and what does not only at its own. Space is free if
+    it is seen to be now, or if no camera looks its way now and one saw it so just before.
+    """
+    present, lasting = Tally(grid, now.world_from_ego), Tally(grid, now.world_from_ego)
+    flags, just_free = present.add(now.sights, 0, passing=True), np.zeros(grid.shape, np.uint8)
+    for seen in around:
+        age_s = (now.timestamp_ns - seen.timestamp_ns) / 1e9
+        found = lasting.add(seen.sights, age_s)
+        if 0 < age_s <= _FREE_FOR_S:
+            just_free |= found & PASSED
+    is_free = (flags & (PASSED | FOUND) == PASSED) | ((just_free > 0) & (flags & BLOCKED == 0))
+    state = (is_free & ~lasting.covered(_TRACE)).astype(np.uint8)
+
+    stands = lasting.standing()
+    moves = (lasting.sums[..., THROUGH] > 0) & ~stands
+    is_new = present.sums[..., PASSING] > present.sums[..., AREA] / 2
+    cells = np.nonzero(stands | (present.covered(_COVER_NOW) & (moves | is_new)))
+    tops = _tops(np.where(stands[cells][:, None], lasting.sums[cells], present.sums[cells]))
+    places_m = (np.add(cells, [[0.5], [0.5], [0]]) + tops * [[0], [0], [1]]) * grid.voxel_size_m
+    places_m += np.array(grid.lower_m)[:, None]
+    is_ground = heights_above_ground(places_m) < _GROUND_M
+    by_shape = np.select([is_ground, moves[cells]], [scheme.ground, scheme.mover], scheme.static)
+    voted = np.where(stands[cells], lasting.classes[cells], present.classes[cells])
+
+    # Noise lifts some of the ground's points into the voxel above, which would be a false step.
+    on_another = stands[cells[0], cells[1], cells[2] - 1] & (cells[2] > 0)
+    kept = ~(is_ground & on_another & (tops < _SLIVER))
+    at = tuple(axis[kept] for axis in cells)
+    top_m, semantics = np.full(grid.shape, np.nan, np.float32), np.zeros(grid.shape, np.uint8)
+    state[at], top_m[at] = State.OCCUPIED, places_m[2, kept]
+    semantics[at] = np.where(voted == NO_VOTE, by_shape, voted)[kept]
+    return Occupancy(grid, state, now.world_from_ego, now.timestamp_ns, semantics, top_m=top_m)
+
+
+def _tops(sums: F32) -> F32:
+    """Return the top of each voxel's surface, from 0 to 1, as if its points were spread evenly."""
+    mean, square = (sums[:, k] / sums[:, AREA] for k in (voting.HEIGHT, voting.SQUARES))
+    return np.asarray(np.minimum(mean + np.sqrt(3 * np.maximum(square - mean**2, 0)), 0.999))
