@@ -21,7 +21,7 @@ from voxtide.runtime.voxels import LOWEST
 
 _KEPT_CHILDREN = 4  # of eight: a flat surface passes through that many
 _ODDS_OF_FREE = 4  # before any learning
-_GROUND, _OBSTACLE, _THIN = 0.0, 2.0, 4.0
+_GROUND, _OBSTACLE, _THIN = 0.0, 3.0, 8.0
 """What a class adds to its logit when cells are ranked: a lost pole is worse than lost road."""
 _SUREST, _STEPS = 16, 256  # logits are ranked up to this size, in this many steps to one
 
