@@ -80,11 +80,11 @@ class FuturesHead(nn.Module):
         velocity, has_past = outputs.flow.velocity.detach().float(), outputs.flow.has_past
         narrow = self.narrow(bev)
         source, context = 3 * self.source(narrow).float() - 4, self.context(narrow)
-        weight = (source.detach().sigmoid() - _FAINT).relu()
-        weight = weight * (has_past.float() / (1 - _FAINT))[:, None, None, None]
+        weight = (source.detach()[:, 0].sigmoid() - _FAINT).relu()
+        weight = weight * (has_past.float() / (1 - _FAINT))[:, None, None]
         columns = source.detach().flatten(1).topk(self._sources, sorted=False).indices
         weights, cells = weight.flatten(1).gather(1, columns), self.cells[columns]
-        motion = torch.cat([weight, weight * velocity], 1)
+        motion = torch.stack([weight, weight * velocity[:, 0], weight * velocity[:, 1]], 1)
         sources = Sources(cells, picked(rows_of(bev), columns), motion)
         shifts_m, votes, carried = self.paths(sources, self.seen(context), inputs)
         mode_logits = (votes * weights[:, None]).sum(2) / (weights.sum(1, keepdim=True) + 1)

@@ -1,6 +1,7 @@
 """Where each of a mover's columns goes: along its flow, plus a correction in its own frame."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import NamedTuple
 
 import torch
@@ -14,8 +15,8 @@ STRIDE, CONTEXT = 4, 8
 CARRIED = 3
 """What a source takes along: its bottom, its top, and how sure its path is."""
 _BODY_M = [(0, 0), (0, -0.8), (0, 0.8), *((along, 0) for along in (-2.4, -1.2, 1.2, 2.4))]
-_AROUND_M = [(along, across) for along in (0, 5, 10, 16) for across in (-6, 0, 6)]
-_HIDDEN = 64
+_AROUND_M = [(0, -5), (0, 5), *product((1, 5, 9, 13, 18), (-8.5, 0, 8.5))]  # both kerbs, and ahead
+_HIDDEN = 96
 _TYPICAL_M, _TYPICAL_MPS, _CREEP_MPS = 10.0, 5.0, 0.3
 _SHORTEST_S = 0.01
 _PLANS_DROPPED = 0.3
