@@ -7,12 +7,17 @@ from torch import Tensor
 
 from voxtide.core.grid import GridSpec
 from voxtide.learn.supervision.field import Field, located, mean_over, passing_cost, stopping_cost
-from voxtide.learn.supervision.matching import FARTHEST_M, Pairs, likely_depths, warping_loss
+from voxtide.learn.supervision.matching import (
+    FARTHEST_M,
+    Pairs,
+    deepest,
+    likely_depths,
+    warping_loss,
+)
 from voxtide.learn.supervision.views import Rig, View
 
 _MARGIN = 0.5  # voxels before a surface, in which a ray says nothing
 _FAINT = 1e-3
-_TOO_FAR = 1.3  # times as bad as too near: movers mostly look farther than they are
 _SKY = 0.1
 _LEAST_SPREAD = 0.02
 
@@ -54,10 +59,15 @@ def encoder_losses(
     """Return the terms that teach the encoder's (M, 2, h, w) depth from pictures alone."""
     log_depth, spread = depth.unbind(1)
     trials, chances = likely_depths(pairs, log_depth.detach(), grid)
-    misses = log_depth[:, None] - trials
-    matching = (chances * torch.maximum(_TOO_FAR * misses, -misses)).sum(1)
+    misses = log_depth.detach()[:, None] - trials
+    error = (chances * misses).sum(1).abs() + _LEAST_SPREAD
+    # The slope of the relative error, so an obstacle that is put too far off counts the most.
+    # Even chances give none.
+    votes = (chances - 1 / chances.shape[1]).clamp(min=0)
+    pull = (votes * misses.sign() * misses.exp()).sum(1)
+    matching = pull * (log_depth - log_depth.detach()) + pull.abs() * error
+    matching = matching + (log_depth - deepest(pairs, grid)[:, 0]).clamp(min=0)
     in_the_sky = _SKY * (log_depth - math.log(FARTHEST_M)).abs()
-    error = (chances * misses.detach()).sum(1).abs() + _LEAST_SPREAD
     surprise = error / spread + (spread / _LEAST_SPREAD).log()  # Laplace's
     present = (pairs.image_from_cell != 0).flatten(1).any(1)[:, None, None].expand_as(spread)
     each = 2 * torch.where(is_sky, in_the_sky, matching) + 0.02 * surprise

@@ -23,7 +23,7 @@ _TRIALS, _REACH, _CROWDING = 8, 1.4, 2.6  # to each side; the farthest's log rat
 _NOISE = 1.5 / 255
 _NO_MATCH = 0.6  # of a patch's contrast
 _SHARPNESS = 14.0
-_BURIED, _BURIED_M = 12.0, (0.35, 0.7)  # the most that a point under the road costs; from and to
+_BURIED_M, _DOWNHILL = 0.4, 0.02
 _BLANK = 0.6 / 255  # between pixels of a row
 
 
@@ -92,9 +92,20 @@ def likely_depths(pairs: Pairs, log_depth: Tensor, grid: GridSpec) -> tuple[Tens
     # What matches best with no warp at all moves with the ego, or has no parallax.
     as_taken = _mismatch(pairs.sources - pictures) / contrast
     is_own = torch.arange(costs.shape[1], device=costs.device)[:, None, None, None] < pairs.times
-    costs = costs * ~(is_own & (as_taken <= costs.amin(2, keepdim=True)))
     trials = (log_depth[:, None] + shifts).clamp(math.log(_NEAREST_M), math.log(FARTHEST_M))
-    return trials, (costs.sum(1) * -_SHARPNESS - _buried(pairs, trials, grid)).softmax(1)
+    least, best = costs.min(2, keepdim=True)
+    # A car that drives ahead more slowly seems to be far off, and so under the road.
+    is_buried = (trials > deepest(pairs, grid))[:, None].expand_as(costs).gather(2, best)
+    costs = costs * ~(is_own & ((as_taken <= least) | is_buried))
+    return trials, (costs.sum(1) * -_SHARPNESS).softmax(1)
+
+
+def deepest(pairs: Pairs, grid: GridSpec) -> Tensor:
+    """Return the (M, 1, H / 8, W / 8) log of the depth at which a ray is well under the road."""
+    origins, rays = pixel_rays(pairs.image_from_cell, pairs.size, STRIDE)
+    above_m = (origins[:, 2:] * grid.voxel_size_m + grid.lower_m[2]).clamp(min=0) + _BURIED_M
+    fall = -rays[:, 2:] * grid.voxel_size_m - _DOWNHILL
+    return (above_m / fall.clamp(min=1e-3)).log()
 
 
 def is_blank(pairs: Pairs) -> Tensor:
@@ -102,13 +113,6 @@ def is_blank(pairs: Pairs) -> Tensor:
     rows = pairs.pictures[:, 0].unflatten(2, (-1, _PATCH))
     steps = (rows[..., 1:] - rows[..., :-1]).abs().mean(3)
     return steps.unflatten(1, (-1, _PATCH)).mean(2) < _BLANK
-
-
-def _buried(pairs: Pairs, trials: Tensor, grid: GridSpec) -> Tensor:
-    """Return the cost of lying under the road, where a car that drives ahead would seem to be."""
-    origins, rays = pixel_rays(pairs.image_from_cell, pairs.size, STRIDE)
-    heights_m = (origins[:, 2:] + rays[:, 2:] * trials.exp()) * grid.voxel_size_m + grid.lower_m[2]
-    return _BURIED * ((-heights_m - _BURIED_M[0]) / (_BURIED_M[1] - _BURIED_M[0])).clamp(0, 1)
 
 
 def _at_pixels(log_depth: Tensor) -> Tensor:

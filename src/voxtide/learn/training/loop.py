@@ -18,6 +18,7 @@ from voxtide.learn.data.sampler import SequenceSampler
 from voxtide.learn.data.windows import in_windows, window_counts
 from voxtide.learn.losses import class_weights
 from voxtide.learn.network import OccupancyNetwork
+from voxtide.learn.supervision.variety import varied
 from voxtide.learn.training.config import TrainConfig
 from voxtide.learn.training.folder import MODEL, Record, restore, save_run
 from voxtide.learn.training.report import headlines, write_report
@@ -115,6 +116,8 @@ class Loop:
         rate = learning_rate(self._plan, record.step, self._progress())
         for group in self._optimiser.param_groups:
             group["lr"] = rate * group["share"]
+        if self._config.supervision.images and self._config.data.augment:
+            frames = varied(frames)
         terms, self._state = self._model(frames, self._state)
         values = torch.stack([term.float() for term in terms.values()])
         accelerator.backward(values.sum())
