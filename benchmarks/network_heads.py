@@ -35,7 +35,7 @@ from voxtide.runtime.voxels import LOWEST
 HEADS = "conv3d", "channels", "coarse_to_fine"
 CONFIG = ModelConfig(class_names=BASIC_CLASSES, kept_share=0.35)
 FINEST = replace(CONFIG, voxel_size_m=0.1, head="coarse_to_fine")
-RUNS, FRAMES, CLIP_FRAMES = 3, 4, 6
+RUNS, FRAMES, CLIP_FRAMES = 3, 8, 6
 
 
 def _calls(config, sweep, device):

@@ -87,8 +87,8 @@ class CoarseToFineHead(nn.Module):
                 own = _rows(_as_list(columns, bev.shape[1]), cells[:, ::2] // shapes[1][2])
                 features = (features.unflatten(1, (-1, 2)) + own[:, :, None]).flatten(1, 2)
             levels.append(Level(cells, self.readouts[index + 1](features, measured), measured))
-        coarsest = (_as_grid(part, shapes[0]) for part in levels[0].outputs[:4])
-        return Outputs(*coarsest, fine=tuple(levels))
+        logits, evidence, known, top = (_as_grid(part, shapes[0]) for part in levels[0].outputs[:4])
+        return Outputs(logits, evidence, known, top, fine=tuple(levels))
 
     def _surfaces(self, inputs: Mapping[str, Tensor]) -> list[Tensor]:
         """Return which cells of each level hold a true surface, in training."""
