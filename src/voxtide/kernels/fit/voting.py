@@ -70,12 +70,13 @@ def least_in_squares(clear: Array, levels: int) -> Array:
 
 @kernel
 def add_view(
-    least: Array, image_from_cell: F64, trust: F64, areas: F32, sums: F32, flags: U8
+    least: Array, image_from_cell: F64, trust: F64, doubt: float, areas: F32, sums: F32, flags: U8
 ) -> None:
     """Add a picture's votes to `sums`, empty `areas`, and set each voxel's bits in `flags`.
 
     `least` is `least_in_squares` of the depth up to which each pixel is clear, in the matrix's
     unit, and pixels' corners are whole numbers. A vote weighs 1 / (trust[0] + trust[1] * depth^4).
+    The picture has a view of a voxel up to `doubt`, in inverse depth, past what is clear.
     """
     m, (nx, ny, nz), (_, height, width) = image_from_cell, areas.shape, least.shape
     corners = np.empty((3, 8))
@@ -96,7 +97,8 @@ def add_view(
                 area = areas[x, y, z]
                 if area == 0 and not (0 <= a < width * d and 0 <= b < height * d):
                     continue
-                if area == 0 and least[0, int(b / d), int(a / d)] <= d + deep:
+                clear = least[0, int(b / d), int(a / d)] if area == 0 else 0
+                if area == 0 and d > clear * (1 + doubt * clear) + deep * (clear > 0):
                     flags[x, y, z] |= BLOCKED
                     continue
                 weight = 1 / (trust[0] + trust[1] * d**4)
@@ -105,6 +107,8 @@ def add_view(
                 if area > 0:
                     areas[x, y, z] = 0
                     flags[x, y, z] |= BLOCKED | FOUND
+                elif clear <= d + deep:
+                    flags[x, y, z] |= BLOCKED
                 elif d > deep:
                     flag = _look_past(least, corners, a, b, d, d + deep)
                     flags[x, y, z] |= flag

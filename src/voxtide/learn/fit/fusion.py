@@ -15,9 +15,11 @@ from voxtide.labels.classes import NO_VOTE, ClassScheme
 from voxtide.learn.fit.sight import Seen, Sight
 
 _LEVELS = 6
+_PRESENT = 5.0  # how much more it counts that the instant's own pictures see through a surface
+_SLACKS = 2.5  # from the end of what is clear to the back of where the surface may be
 _DRIFT_MPS = 0.1  # of one instant's pose against another's
-_COVER, _COVER_NOW, _TRACE = 0.3, 0.4, 0.02  # voxel faces of surface, in the mean of the views
-_FREE_FOR_S = 1.0
+_COVER, _COVER_NOW, _TRACE = 0.25, 0.35, 0.02  # voxel faces of surface, in the mean of the views
+_FREE_FOR_S, _LANE_M = 2.0, 1.6  # to each side
 _GROUND_M = 0.2
 _SLIVER = 0.4  # of a voxel
 
@@ -53,7 +55,8 @@ class Tally:
             image_from_cell[:2] += image_from_cell[2] / 2
             least = voting.least_in_squares(sight.clear, _LEVELS)
             trust[1] *= sight.clear_step_m**4
-            voting.add_view(least, image_from_cell, trust, self._areas, self.sums, flags)
+            doubt = _SLACKS * sight.slack * sight.clear_step_m
+            voting.add_view(least, image_from_cell, trust, doubt, self._areas, self.sums, flags)
         return flags
 
     def covered(self, share: float) -> Bool:
@@ -69,7 +72,8 @@ def fuse(now: Seen, around: Sequence[Seen], grid: GridSpec, scheme: ClassScheme)
     """Return the labels of an instant, given the instants `around` it, itself among them.
 
     What lasts is occupied at every instant, and what does not only at its own. Space is free if
-    it is seen to be now, or if no camera looks its way now and one saw it so just before.
+    it is seen to be now. So is the blind spot just ahead, if it was a moment ago: anywhere else
+    out of view, somebody may have walked in.
     """
     present, lasting = Tally(grid, now.world_from_ego), Tally(grid, now.world_from_ego)
     flags, just_free = present.add(now.sights, 0, passing=True), np.zeros(grid.shape, np.uint8)
@@ -78,10 +82,11 @@ def fuse(now: Seen, around: Sequence[Seen], grid: GridSpec, scheme: ClassScheme)
         found = lasting.add(seen.sights, age_s)
         if 0 < age_s <= _FREE_FOR_S:
             just_free |= found & PASSED
+    just_free[~_lane(grid)] = 0
     is_free = (flags & (PASSED | FOUND) == PASSED) | ((just_free > 0) & (flags & BLOCKED == 0))
     state = (is_free & ~lasting.covered(_TRACE)).astype(np.uint8)
 
-    stands = lasting.standing()
+    stands = lasting.standing() & (_PRESENT * present.sums[..., THROUGH] < lasting.sums[..., COVER])
     moves = (lasting.sums[..., THROUGH] > 0) & ~stands
     is_new = present.sums[..., PASSING] > present.sums[..., AREA] / 2
     cells = np.nonzero(stands | (present.covered(_COVER_NOW) & (moves | is_new)))
@@ -100,6 +105,14 @@ def fuse(now: Seen, around: Sequence[Seen], grid: GridSpec, scheme: ClassScheme)
     state[at], top_m[at] = State.OCCUPIED, places_m[2, kept]
     semantics[at] = np.where(voted == NO_VOTE, by_shape, voted)[kept]
     return Occupancy(grid, state, now.world_from_ego, now.timestamp_ns, semantics, top_m=top_m)
+
+
+def _lane(grid: GridSpec) -> Bool:
+    """Return the (X, Y) columns straight ahead of the ego."""
+    x_m, y_m = (
+        grid.lower_m[a] + (np.arange(grid.shape[a]) + 0.5) * grid.voxel_size_m for a in (0, 1)
+    )
+    return np.outer(x_m > 0, abs(y_m) < _LANE_M)
 
 
 def _tops(sums: F32) -> F32:

@@ -13,8 +13,9 @@ from voxtide.learn.fit.depth import Depth
 _CLEAR_STEP_VOXELS = 1 / 32
 _HOLE_RAD = 0.02
 _MARGIN_VOXELS = 0.25
+_VOXEL_PX = 5  # where a voxel is narrower, a pole in it is too thin to match
 _STEP_SHARE = 0.08  # by which odometry may misjudge the baseline of a single camera
-_LOOSEST = 0.25  # a depth that may be off by a larger share places no surface
+_LOOSEST = 0.17  # a depth that may be off by a larger share places no surface
 _STEEPEST = 25.0  # a pixel covers at most this many times the area that it would head-on
 _POINTS_ACROSS = 6  # a voxel, past which pixels are thinned
 _MOST_STRIDE = 8
@@ -46,8 +47,13 @@ class Seen(NamedTuple):
     sights: tuple[Sight, ...]
 
 
-def sight_of(depth: Depth, lasting: Bool, class_ids: U8, voxel_size_m: float) -> Sight:
-    """Condense a depth, given which pixels last and the id for each value of its mask."""
+def sight_of(
+    depth: Depth, lasting: Bool, suspect: F32, class_ids: U8, voxel_size_m: float
+) -> Sight:
+    """Condense a depth, given which pixels last and the id for each value of its mask.
+
+    `suspect` is an inverse depth at which each pixel may hold something, whatever it matched.
+    """
     view, areas = depth.view, _areas_m2(depth)
     rows, columns = np.nonzero(np.isfinite(areas) & (depth.slack < _LOOSEST * depth.inverse))
     across = voxel_size_m / np.sqrt(areas[rows, columns])
@@ -62,7 +68,7 @@ def sight_of(depth: Depth, lasting: Bool, class_ids: U8, voxel_size_m: float) ->
         points.astype(np.float32),
         np.full(len(kept), NO_VOTE, np.uint8) if view.mask is None else class_ids[view.mask[at]],
         int(lasting[at].sum()),
-        _clear(depth, voxel_size_m),
+        _clear(depth, suspect, voxel_size_m),
         _CLEAR_STEP_VOXELS * voxel_size_m,
         float(np.median(depth.slack[::4, ::4])),
     )
@@ -83,12 +89,14 @@ def _areas_m2(depth: Depth) -> F32:
     return np.asarray(areas, np.float32)
 
 
-def _clear(depth: Depth, voxel_size_m: float) -> Array:
+def _clear(depth: Depth, suspect: F32, voxel_size_m: float) -> Array:
     """A pinhole in the depth is as clear as the least round it, and a larger gap not at all."""
     nearest = depth.inverse * (1 if depth.at_once else 1 + _STEP_SHARE) + depth.slack
     unknown, side = np.isnan(nearest), int(_HOLE_RAD * depth.view.focal_px) | 1
     gaps = ndimage.maximum_filter(ndimage.minimum_filter(unknown, side), side)
     around = ndimage.maximum_filter(np.where(unknown, 0, nearest), side + 2)
     nearest = np.where(unknown, np.where(gaps, np.inf, around), nearest)
-    voxels = 1 / (nearest * voxel_size_m) - _MARGIN_VOXELS
-    return np.asarray(np.clip(voxels / _CLEAR_STEP_VOXELS, 0, 65_535), np.uint16)
+    voxels = 1 / (np.maximum(nearest, suspect * (1 + _STEP_SHARE)) * voxel_size_m) - _MARGIN_VOXELS
+    return np.asarray(
+        voxels.clip(0, min(depth.view.focal_px / _VOXEL_PX, 2000)) / _CLEAR_STEP_VOXELS, np.uint16
+    )

@@ -11,6 +11,7 @@ from voxtide.core.arrays import U8, Bool
 from voxtide.core.kinship import plain
 from voxtide.core.log import Log
 from voxtide.learn.fit.depth import Depth, match
+from voxtide.learn.fit.movers import movable, suspected
 from voxtide.learn.fit.pairing import choose_sources
 from voxtide.learn.fit.sight import Seen, sight_of
 from voxtide.learn.fit.steadying import steadied
@@ -42,7 +43,9 @@ def survey(log: Log, class_ids: U8, voxel_size_m: float, threads: int) -> Iterat
     instants = ahead(steadied(map(Instant.of, log)), threads)
     matched = mapped(partial(_match, voxel_size_m, sky), with_neighbours(instants, reach), threads)
     return mapped(
-        partial(_confirm, class_ids, voxel_size_m), with_neighbours(matched, reach), threads
+        partial(_confirm, class_ids, movable(log.class_names), voxel_size_m),
+        with_neighbours(matched, reach),
+        threads,
     )
 
 
@@ -67,7 +70,9 @@ def _match(voxel_size_m: float, sky: list[int], around: Mapping[int, Instant]) -
     return _Matched(around[0], tuple(kept))
 
 
-def _confirm(class_ids: U8, voxel_size_m: float, around: Mapping[int, _Matched]) -> Surveyed:
+def _confirm(
+    class_ids: U8, moves: Bool, voxel_size_m: float, around: Mapping[int, _Matched]
+) -> Surveyed:
     """A surface lasts if other instants find it. A single camera's match needs that to stand."""
     now, depths = around[0]
     others = {m.instant.timestamp_ns: m.depths for k, m in around.items() if k and m.depths}
@@ -79,6 +84,7 @@ def _confirm(class_ids: U8, voxel_size_m: float, around: Mapping[int, _Matched])
         lasts = (found > 2 * past) & (depth.at_once | (found >= min(len(own), 2)))
         kept.append(depth if depth.at_once else depth.without(~lasts))
         lasting.append(lasts)
-        sights.append(sight_of(kept[-1], lasts, class_ids, voxel_size_m))
+        suspect = suspected(depth, now.world_from_ego, moves)
+        sights.append(sight_of(kept[-1], lasts, suspect, class_ids, voxel_size_m))
     seen = Seen(now.timestamp_ns, now.world_from_ego, tuple(sights))
     return Surveyed(seen, tuple(kept), tuple(lasting))
