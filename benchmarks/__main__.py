@@ -41,6 +41,9 @@ NAMES = (
     "live",
     "closed_loop",
     "network_speed",
+    "network_heads",
+    "renderers",
+    "fine_grids",
     "shipped",
     "shipped_flow",
 )

@@ -33,7 +33,7 @@ from voxtide.runtime.lidar import SweepVoxels
 from voxtide.runtime.voxels import LOWEST
 
 HEADS = "conv3d", "channels", "coarse_to_fine"
-CONFIG = ModelConfig(class_names=BASIC_CLASSES, kept_share=0.35)
+CONFIG = ModelConfig(class_names=BASIC_CLASSES)
 FINEST = replace(CONFIG, voxel_size_m=0.1, head="coarse_to_fine")
 RUNS, FRAMES, CLIP_FRAMES = 3, 8, 6
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from voxtide.learn.losses import occupancy_loss as occupancy_loss
     from voxtide.learn.network import OccupancyNetwork as OccupancyNetwork
     from voxtide.learn.overlap import occupancy_iou as occupancy_iou
+    from voxtide.learn.render.compositing import render_depth as render_depth
     from voxtide.learn.training.config import TrainConfig as TrainConfig
     from voxtide.learn.training.run import train as train
     from voxtide.learn.training.settings import load_config as load_config
@@ -41,6 +42,7 @@ _MODULES = {
     "load_model": "learn.checkpoint",
     "occupancy_iou": "learn.overlap",
     "occupancy_loss": "learn.losses",
+    "render_depth": "learn.render.compositing",
     "save_model": "learn.checkpoint",
     "voxelize_points": "learn.voxelize",
     "warp_bev": "learn.fusion",

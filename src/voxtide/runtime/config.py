@@ -48,7 +48,8 @@ class ModelConfig:
     head
         What turns features into voxels: channel to height, 3D convolutions, or coarse to fine.
     kept_share
-        The most of each level's cells that the coarse-to-fine head may refine.
+        The share of the 0.8 m cells that the coarse-to-fine head refines. Each later level refines
+        half of its own.
     gaussians
         Give each voxel a Gaussian's shape, for training by splatting.
     flow
@@ -77,7 +78,7 @@ class ModelConfig:
     half_life_s: float = 2.0
     max_age_s: float = 3.0
     head: Literal["channels", "conv3d", "coarse_to_fine"] = "channels"
-    kept_share: float = 0.2
+    kept_share: float = 0.35
     gaussians: bool = False
     flow: bool = False
     horizons_s: tuple[float, ...] = ()
