@@ -5,11 +5,12 @@
 
 `--prepare` makes the clips for the preset "futures". LiDARs have 64 and 32 beams in turn.
 
-- Streets are scored by `FutureIoU`, with no plan given. The baseline is the network's own present,
-  moved by the true ego motion.
+- Streets are scored by `FutureIoU`, with no plan unless a row says so. The baseline is the
+  network's own present, moved by the true ego motion.
 - At the junction and in the yielding scene, the frames count in which the twins are still alike
   but their cars are far apart at the last horizon. A branch is where one twin's car is then. Its
   share is the probability summed within 3.5 m of that place, over the number of the car's columns.
+  The outcome is right if the true one's share is the greater, and over 0.2.
 - The planner tries both cars' paths on the occupancy at the last horizon. A gap is a path that
   meets no obstacle. What the car has left is unobserved, and both paths cross that.
 - A frame's time is that of the network and its occupancy, without the ray casting that both share.
@@ -31,7 +32,7 @@ from benchmarks.network.estimators import Network
 from benchmarks.network.future_trials import TRUTH_LAYERS, prepare
 from benchmarks.table import figure, guarded, print_rows
 from voxtide.core.benchmarks import own_benchmark
-from voxtide.core.future import future_occupancy
+from voxtide.core.future import THRESHOLD, future_occupancy
 from voxtide.kernels.threads import thread_count
 from voxtide.learn.data.futures import column_places_m
 from voxtide.metrics.futures import ROWS, FutureIoU, FutureSample
@@ -41,7 +42,7 @@ from voxtide.runtime.config import ModelConfig
 from voxtide.runtime.description import input_types, layer_shapes, model_grid
 from voxtide.runtime.engine import to_occupancy
 
-FULL = {"street": 32, "junction": 16, "yielding": 24}
+FULL = {"street": 80, "junction": 16, "yielding": 24}
 SMALL = {"street": 2, "junction": 2, "yielding": 2}
 PRESET = ModelConfig(half_width_m=25.6, horizons_s=(1.0, 2.0, 3.0))
 _BRANCH_M, _THREADS, _TIMED_FRAMES = 3.5, 4, 30
@@ -85,18 +86,21 @@ def judged(network, paths, judge):
 
 
 def street_rows(network, paths):
-    def tally(present, _, truth):
+    def judge(unplanned, planned, truth):
         layers = zip(*(truth[name] for name in TRUTH_LAYERS), strict=True)
         now, *later = (
-            vt.Occupancy(present.grid, **dict(zip(TRUTH_LAYERS, each, strict=True)))
+            vt.Occupancy(planned.grid, **dict(zip(TRUTH_LAYERS, each, strict=True)))
             for each in layers
         )
-        scores = FutureIoU(own_benchmark(), network.config.horizons_s)
-        scores.add(FutureSample(present, now, later=later))
-        return scores
+        tallies = [FutureIoU(own_benchmark(), network.config.horizons_s) for _ in range(2)]
+        for tally, present in zip(tallies, (unplanned, planned), strict=True):
+            tally.add(FutureSample(present, now, later=later))
+        return tallies
 
-    result = reduce(FutureIoU.merge, judged(network, paths, tally)).result()
-    for row in ROWS:
+    tallies = zip(*judged(network, paths, judge), strict=True)
+    result, planned = (reduce(FutureIoU.merge, each).result() for each in tallies)
+    result["marginal, with the plan"] = planned["marginal"]
+    for row in (*ROWS, "marginal, with the plan"):
         yield {"Streets, IoU": row.replace("_", " ")} | {
             f"{part.capitalize()}, {horizon_s:g} s": figure(iou)
             for part in ("movers", "static")
@@ -160,7 +164,7 @@ def yielding_rows(network, paths):
     for name, both in zip(("with the plan", "without"), shares, strict=True):
         yield {
             f"Yielding, {len(both)} frames": name,
-            "Right outcome": f"{(both[:, 0] > both[:, 1]).mean():.1%}",
+            "Right outcome": f"{(both[:, 0] > both[:, 1].clip(THRESHOLD)).mean():.1%}",
             "Share on the true outcome": _spread(both[:, 0]),
             "On the other": _spread(both[:, 1]),
         }

@@ -20,7 +20,7 @@ from voxtide.sim.world import make_scene
 from voxtide.sim.world.ego import FRONT_M, WHEELBASE_M
 
 TRUTH_LAYERS = ("state", "interior", "instance", "flow_mps")
-_FRAMES, _STREET_FRAMES, _SETTLED = 20, (4, 9, 14), 3
+_FRAMES, _STREET_FRAMES, _SETTLED = 20, (4, 7), 3
 _APART_M = {"junction": 10.0, "yielding": 5.0}
 _INSIDE_M = 1.0
 

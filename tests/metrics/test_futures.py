@@ -60,6 +60,11 @@ def test_what_a_mover_uncovers_is_no_hit_for_the_baseline():
     assert found["baseline"]["static"] == found["marginal"]["static"] == [100]
 
 
+def test_a_present_that_is_solid_throughout_does_no_better_on_movers_than_a_true_copy():
+    solid = Occupancy(GRID, np.full(GRID.shape, 2))
+    assert scores([row(3)], present=solid)["marginal"]["movers"] == [100 / 7]
+
+
 def test_a_wall_that_is_taken_to_move_is_lost_from_the_static_score():
     present = row(0)
     present.flow_mps[19] = 4, 0

@@ -16,7 +16,7 @@ from voxtide.metrics.tally import Tally, percent
 from voxtide.tracking.motion import STANDING_MPS
 
 ROWS = ("baseline", "marginal", "likeliest", "best_of_k")
-_OCCUPIED = int(State.OCCUPIED)
+_FREE, _OCCUPIED = int(State.FREE), int(State.OCCUPIED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,8 @@ class FutureIoU(Tally):
     either for movers or as static. It is for movers if a true mover fills it now or then, or if it
     is a false obstacle that the future adds to the predicted present. A true mover is an object
     that moves now or then. What a mover uncovers, such as the road in its wheels' voxels, counts
-    for neither. Best of K takes one mode for all of a frame's horizons.
+    for neither. A mover that enters a false obstacle of the present is no hit. Best of K takes
+    one mode for all of a frame's horizons.
     """
 
     def __init__(
@@ -120,9 +121,12 @@ def _overlaps(predictions: Sequence[Occupancy], now: Occupancy, then: Occupancy)
     before, after = true_movers(now, then)
     of_movers.flat[np.append(before, after)] = True
     scored.flat[np.setdiff1d(before[truly.take(before)], after)] = False
+    earned = truly.copy()  # or else a present that is solid throughout would meet every mover
+    was_false = (predictions[0].state.take(after) == _OCCUPIED) & (now.state.take(after) == _FREE)
+    earned.flat[after[was_false]] = False
     parts, counts = (scored & of_movers, scored & ~of_movers), []
     for said in (prediction.state == _OCCUPIED for prediction in predictions):
-        sets = said & truly, said | truly
+        sets = said & earned, said | truly
         counts.append([[np.count_nonzero(each & part) for each in sets] for part in parts])
     return np.array(counts)
 

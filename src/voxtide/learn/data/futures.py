@@ -60,7 +60,7 @@ def columns_of(labels: Occupancy) -> Columns:
     columns, layers = columns[its], layers[its]
     spans[columns[::-1], 0], spans[columns, 1] = layers[::-1], layers + 1
     low, high = (min(int(z_m / grid.voxel_size_m), nz - 1) for z_m in _TRAFFIC_M)
-    known = labels.state[:, :, low : high + 1].any(2)
+    known = np.asarray(labels.state[:, :, low : high + 1].any(2))
     known.flat[cells[np.isnan(velocities)] // nz] = False
     means = {int(i): velocities[moving & (owners == i)].mean() for i in np.unique(owners[moving])}
     return Columns(ids.reshape(nx, ny), spans.reshape(nx, ny, 2), known, means)

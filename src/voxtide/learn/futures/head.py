@@ -95,7 +95,7 @@ class FuturesHead(nn.Module):
         )
         shares = mode_logits.detach().softmax(1)
         modes = splat(x.flatten(1, 2), y.flatten(1, 2), weights[:, None], self._shape)
-        modes = modes.clamp(0, 1).unflatten(1, x.shape[1:3])
+        modes = modes.clamp(0, 1).reshape(*x.shape[:3], *self._shape)
         landed = self._landed(x, y, shares[..., None] * weights[:, None], carried, context)
         mixture = (modes * shares[..., None, None, None]).sum(1)
         marginal, spans = self._refined(mixture, landed, context)

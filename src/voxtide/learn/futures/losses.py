@@ -32,7 +32,7 @@ def futures_losses(futures: Futures, batch: Mapping[str, Tensor]) -> dict[str, T
 def _winner_takes_all(futures: Futures, shifts_xy_m: Tensor) -> dict[str, Tensor]:
     """One mode wins a whole scene at all horizons. Each scene counts once, however full."""
     true_m = picked(shifts_xy_m.flatten(1, 2).flatten(2), futures.columns)
-    true_m = true_m.unflatten(2, (-1, 2)).permute(0, 3, 2, 1)[:, :, None]
+    true_m = torch.unflatten(true_m, 2, (-1, 2)).permute(0, 3, 2, 1)[:, :, None]
     known = true_m.isfinite().all(1).float() * futures.has_past.float()[:, None, None, None]
     misses_m = futures.shifts_m - true_m.nan_to_num(0, 0, 0)
     errors_m = (misses_m.square().sum(1) + _SOFT_M**2).sqrt() - _SOFT_M

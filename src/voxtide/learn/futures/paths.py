@@ -109,7 +109,7 @@ class Paths(nn.Module):
         scale_mps = 1 + 0.3 * speed_mps
         along_mps, across_mps = speed_mps + along * scale_mps, across * scale_mps
         mean_mps = [cos * along_mps - sin * across_mps, sin * along_mps + cos * across_mps]
-        by_mode = torch.stack(mean_mps, 1).unflatten(2, (self._modes, -1))
+        by_mode = torch.unflatten(torch.stack(mean_mps, 1), 2, (self._modes, -1))
         return by_mode * self.horizons_s[:, None]
 
     def _of_ego(self, frame: "_Frame", inputs: Mapping[str, Tensor]) -> list[Tensor]:
