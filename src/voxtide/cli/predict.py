@@ -19,6 +19,7 @@ def predict_command(
     model: Path | None = None,
     format: Literal["voxtide", "occ3d"] = "voxtide",
     device: str | None = None,
+    plan_from_log: bool = False,
     read: ReadFlags = READ_DEFAULTS,
     spread: SpreadFlags = SPREAD_DEFAULTS,
     check: Annotated[bool, Parameter(negative_bool="no-")] = True,
@@ -41,6 +42,8 @@ def predict_command(
         Our own output folder, or Occ3D's challenge files, which call unseen space free.
     device
         Where PyTorch runs the model, such as cuda. By default, the CPU.
+    plan_from_log
+        Tell a model that takes a plan where the ego really went. By default it gets no plan.
     check
         Check a sample of the frames first, and stop if the result would be wrong.
     threads
@@ -55,6 +58,7 @@ def predict_command(
     found = find_many([log, *more], read, out)
     shared: dict[str, Any] = {"format": format, "device": device, "read": read, "check": check}
     shared |= {"threads": threads, "overwrite": overwrite, "tell": tell}
+    shared["plan_from_log"] = plan_from_log
     if found.alone:
         note_alone(found, spread)
         with progress_bar("Predicting") as progress:

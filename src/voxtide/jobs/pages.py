@@ -1,7 +1,7 @@
 """A page of stored frames."""
 
-from voxtide.core.ahead import ahead
 from voxtide.jobs.progress import Progress, no_progress, reported
+from voxtide.mapping.in_flight import frames_ahead
 from voxtide.store.reader import Output
 from voxtide.view import Page
 
@@ -13,7 +13,7 @@ def stored_page(
     meta = output.meta
     page = Page(title, len(output), credit=meta.credit, class_names=meta.class_names, light=light)
     wanted = list(filter(page.wants, range(len(output))))
-    frames = reported(ahead(output.take(wanted), 2), len(wanted), progress)
+    frames = reported(frames_ahead(output.take(wanted), 2, meta.grid), len(wanted), progress)
     for index, occupancy in zip(wanted, frames, strict=True):
         page.add(index, occupancy)
     return page

@@ -1,5 +1,7 @@
 """`Predictor`: frames in, a network's occupancy out."""
 
+from numpy.typing import ArrayLike
+
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Frame
 from voxtide.core.grid import GridSpec
@@ -60,14 +62,18 @@ class Predictor:
         """What the ids in `semantics` mean."""
         return self.config.class_names
 
-    def update(self, frame: Frame) -> Occupancy:
-        """Take the next frame, and return the occupancy around its ego."""
+    def update(self, frame: Frame, plan_xy_m: ArrayLike | None = None) -> Occupancy:
+        """Take the next frame, and return the occupancy around its ego.
+
+        A model that takes a plan may be given (H, 2): where the ego means to be at each of
+        `config.horizons_s`, in this frame's ego frame.
+        """
         if self._seeks_road and (road_z_m := estimate_ground_z(points_ego(frame))) is not None:
             road_z_m = 0.0 if abs(road_z_m) < _ON_ROAD_M else round(road_z_m, 2)
             grid = model_grid(self.config, road_z_m)
             self._feeder, self._seeks_road = Feeder(self.config, grid, self._threads), False
-        layers = self._engine(self._feeder(frame))
-        return to_occupancy(layers, self.grid, frame, self._feeder.is_blind)
+        layers = self._engine(self._feeder(frame, plan_xy_m))
+        return to_occupancy(layers, self.grid, frame, self._feeder.is_blind, self.config.horizons_s)
 
     def reset(self) -> None:
         """Forget every frame so far, as before another scene. The grid stays."""

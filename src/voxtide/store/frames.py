@@ -1,6 +1,7 @@
 """One `Occupancy` in one `.npz`."""
 
 from collections.abc import Collection
+from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from voxtide.core.arrays import Array
 from voxtide.core.errors import VoxtideError
+from voxtide.core.forecast import Forecast
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import LAYERS, Occupancy
 from voxtide.store.files import write_whole
@@ -16,13 +18,20 @@ from voxtide.store.npz import encode_npz, read_npz
 
 _ALWAYS = ("state", "world_from_grid", "timestamp_ns")
 _FIELDS = (*_ALWAYS, *LAYERS)
+FORECAST = {field.name: f"forecast_{field.name}" for field in fields(Forecast)}
+"""The array that holds each of a forecast's fields."""
+OPTIONAL = (*LAYERS, "forecast")
+"""What a reader may leave out."""
 _GRID = ("lower_m", "voxel_size_m")  # repeated in each frame, so that it opens away from its folder
+_LATEST_S = 60.0
 
 
 def encode_occupancy(occupancy: Occupancy) -> bytes:
     """Return the bytes of a frame's file. Equal occupancies give equal bytes."""
     values = {name: getattr(occupancy, name) for name in _FIELDS}
     values |= {name: getattr(occupancy.grid, name) for name in _GRID}
+    if occupancy.forecast is not None:
+        values |= {key: getattr(occupancy.forecast, name) for name, key in FORECAST.items()}
     return encode_npz({name: value for name, value in values.items() if value is not None})
 
 
@@ -32,22 +41,23 @@ def save_occupancy(occupancy: Occupancy, path: str | PathLike[str]) -> None:
 
 
 def load_occupancy(
-    path: str | PathLike[str], grid: GridSpec | None = None, *, layers: Collection[str] = LAYERS
+    path: str | PathLike[str], grid: GridSpec | None = None, *, layers: Collection[str] = OPTIONAL
 ) -> Occupancy:
     """Read one frame, with those of the optional `layers` that it holds.
 
     `grid` is needed only for a file that does not hold its own.
     """
-    if unknown := sorted(set(layers) - set(LAYERS)):
-        raise VoxtideError(f"There is no layer {unknown[0]!r}. Choose from: {', '.join(LAYERS)}.")
-    arrays = read_npz(Path(path), (*_ALWAYS, *layers, *_GRID))
+    if unknown := sorted(set(layers) - set(OPTIONAL)):
+        raise VoxtideError(f"There is no layer {unknown[0]!r}. Choose from: {', '.join(OPTIONAL)}.")
+    forecast = FORECAST.values() if "forecast" in layers else ()
+    arrays = read_npz(Path(path), (*_ALWAYS, *layers, *forecast, *_GRID))
     timestamp_ns = _timestamp_of(arrays, Path(path))
     try:
         if "state" not in arrays:
             raise VoxtideError("it has no array named state. Give a frame of an output folder.")
-        fields: dict[str, Any] = {name: arrays[name] for name in _FIELDS if name in arrays}
-        fields["timestamp_ns"] = timestamp_ns
-        return Occupancy(_grid_of(arrays, grid), **fields)
+        held: dict[str, Any] = {name: arrays[name] for name in _FIELDS if name in arrays}
+        held |= {"timestamp_ns": timestamp_ns, "forecast": _forecast_of(arrays)}
+        return Occupancy(_grid_of(arrays, grid), **held)
     except VoxtideError as error:
         raise VoxtideError(f"{path}: {error}") from error
 
@@ -62,6 +72,21 @@ def _timestamp_of(arrays: dict[str, Array], path: Path) -> int:
     if timestamp_ns.size != 1 or not np.isfinite(timestamp_ns).all():
         raise VoxtideError(f"{path}: timestamp_ns is not one number. Store it as an int64.")
     return int(timestamp_ns.item())
+
+
+def _forecast_of(arrays: dict[str, Array]) -> Forecast | None:
+    missing = [key for key in FORECAST.values() if key not in arrays]
+    if len(missing) == len(FORECAST):
+        return None
+    if missing:
+        raise VoxtideError(
+            f"its forecast lacks {', '.join(missing)}. Store all five forecast arrays, or none."
+        )
+    if arrays[FORECAST["span"]].max(initial=0) > np.iinfo(np.uint8).max:
+        raise VoxtideError("forecast_span holds a layer past 255. Store it as uint8.")
+    if not np.abs(arrays[FORECAST["horizons_s"]]).max(initial=0) <= _LATEST_S:
+        raise VoxtideError(f"forecast_horizons_s is not within {_LATEST_S:g} s. Give seconds.")
+    return Forecast(**{name: arrays[key] for name, key in FORECAST.items()})
 
 
 def _grid_of(arrays: dict[str, Array], expected: GridSpec | None) -> GridSpec:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import overload
 
 from voxtide.core.errors import VoxtideError
-from voxtide.core.occupancy import LAYERS, Occupancy
-from voxtide.store.frames import load_occupancy, load_timestamp_ns
+from voxtide.core.occupancy import Occupancy
+from voxtide.store.frames import OPTIONAL, load_occupancy, load_timestamp_ns
 from voxtide.store.layout import FRAMES, META, frame_number, frame_paths
 from voxtide.store.meta import Meta, read_meta
 
@@ -19,7 +19,7 @@ class Output(Sequence[Occupancy]):
 
     meta: Meta
     paths: tuple[Path, ...]
-    layers: tuple[str, ...] = field(default=LAYERS, kw_only=True)
+    layers: tuple[str, ...] = field(default=OPTIONAL, kw_only=True)
 
     @property
     def numbers(self) -> list[int]:

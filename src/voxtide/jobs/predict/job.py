@@ -1,15 +1,19 @@
 """Predict one log, or many."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import starmap
 from os import PathLike
 from pathlib import Path
 from typing import Literal
 
+from voxtide.core.arrays import Array
 from voxtide.core.errors import VoxtideError
+from voxtide.core.frame import Frame
 from voxtide.core.grid import GridSpec
 from voxtide.core.log import Log
+from voxtide.core.occupancy import Occupancy
 from voxtide.core.options import ReadOptions
 from voxtide.jobs.check import WORKED_OUT, admit
 from voxtide.jobs.many.find import Found, Paths, find_many
@@ -56,11 +60,22 @@ class _Recipe:
     device: str | None
     check: bool
     overwrite: bool
+    plan_from_log: bool
 
     def engine(self, threads: int | None) -> Engine:
         if self.format not in ("voxtide", "occ3d"):
             raise VoxtideError(f"There is no format {self.format}. Choose voxtide or occ3d.")
-        return open_engine(self.model, self.device, thread_count(threads))
+        engine = open_engine(self.model, self.device, thread_count(threads))
+        if self.plan_from_log and not engine.config.plan:
+            raise VoxtideError(
+                "The model takes no plan. Leave out --plan-from-log, or train with model.plan."
+            )
+        return engine
+
+    def options(self, engine: Engine) -> dict[str, str | bool]:
+        """Return what tells this run's frames from those of another."""
+        planned = {"plan_from_log": True} if self.plan_from_log else {}
+        return {"model": engine.digest(), **planned}
 
     def claim(self, root: Path, engine: Engine) -> Path:
         """Return where the records of several logs go."""
@@ -79,6 +94,7 @@ def predict_log(
     *,
     format: Format = "voxtide",
     device: str | None = None,
+    plan_from_log: bool = False,
     read: ReadOptions = _READ_DEFAULTS,
     check: bool = True,
     threads: int | None = None,
@@ -89,8 +105,9 @@ def predict_log(
     """Run a model on a log, or the path of one, into an output folder or Occ3D's challenge files.
 
     `model` and `device` are those of `Predictor`, and the other arguments those of `map_log`.
+    With `plan_from_log`, a model that takes a plan is told where the ego really went.
     """
-    recipe = _Recipe(model, format, device, check, overwrite)
+    recipe = _Recipe(model, format, device, check, overwrite, plan_from_log)
     engine = recipe.engine(threads)
     log, log_path = opened(log, read)
     run = _Run(recipe, engine, log, log_path, read, thread_count(threads), progress, tell)
@@ -104,6 +121,7 @@ def predict_logs(
     *,
     format: Format = "voxtide",
     device: str | None = None,
+    plan_from_log: bool = False,
     read: ReadOptions = _READ_DEFAULTS,
     spread: Spread = LOCAL,
     check: bool = True,
@@ -119,10 +137,10 @@ def predict_logs(
     from voxtide.jobs.many.batch import run_many
 
     model = model_file(model) if is_path(model) else model
-    out, recipe = Path(out), _Recipe(model, format, device, check, overwrite)
+    out, recipe = Path(out), _Recipe(model, format, device, check, overwrite, plan_from_log)
     engine = recipe.engine(1)
     found = logs if isinstance(logs, Found) else find_many(logs, read, out)
-    settings = {"model": engine.digest(), "format": format}
+    settings = recipe.options(engine) | {"format": format}
     batch = run_many(
         found,
         recipe.claim(out, engine),
@@ -164,9 +182,12 @@ class _Run:
             return self._store_folder(out, grid)
         from voxtide.jobs.predict.challenge import write_key_frames
 
-        frames = reported(predicted(log, grid, self.engine, self.threads), len(log), self.progress)
+        frames = reported(self._predicted(grid), len(log), self.progress)
         files = write_key_frames(frames, config, out, scene, self.recipe.overwrite, self.tell)
         return PredictSummary(len(files), grid, tuple(files))
+
+    def _predicted(self, grid: GridSpec) -> Iterator[tuple[Frame, dict[str, Array], bool]]:
+        return predicted(self.log, grid, self.engine, self.threads, self.recipe.plan_from_log)
 
     def _store_folder(self, out: Path, grid: GridSpec) -> PredictSummary:
         log = self.log
@@ -174,7 +195,7 @@ class _Run:
             grid,
             self.engine.config.class_names,
             command="predict",
-            options={"model": self.engine.digest()},
+            options=self.recipe.options(self.engine),
             log_name=log.name,
             log_path=self.log_path,
             credit=log.credit,
@@ -183,10 +204,13 @@ class _Run:
             read_options=to_record(self.read),
             lidar_mount_m=lidar_mount_m(log[0]),
         )
+
+        def occupancy(frame: Frame, layers: dict[str, Array], is_blind: bool) -> Occupancy:
+            return to_occupancy(layers, grid, frame, is_blind, self.engine.config.horizons_s)
+
         with write_output(out, meta, overwrite=self.recipe.overwrite) as writer:
-            frames = predicted(log, grid, self.engine, self.threads)
-            occupancies = (to_occupancy(layers, grid, f, blind) for f, layers, blind in frames)
-            store_frames(occupancies, writer, self.progress)
+            # A generator would hold each frame's layers while the next are made.
+            store_frames(starmap(occupancy, self._predicted(grid)), writer, self.progress)
             if POSES in meta.files:
                 writer.attach(POSES, poses_text(log).encode())
         files = tuple(out / name for name in (META, FRAMES, *meta.files))
