@@ -11,6 +11,7 @@ its stored probabilities and tops, in metres, with no rescaling. Every fourth pi
 if its true point is inside the grid: the sky and what is farther are left out. Light that nothing
 stops ends at the grid's edge. "Decided" renders the occupied voxels alone, as solid. The yardstick
 is a flat road and nothing else. Off the ground is every class but road, pavement and terrain.
+Of the pixels left out, phantoms are those whose depth is under three quarters of the grid's edge.
 """
 
 import argparse
@@ -32,6 +33,7 @@ from voxtide.kernels.threads import thread_count
 from voxtide.metrics.ray_iou import RayIoU
 
 FULL, SMALL = 24, 2
+_PHANTOM = 0.75
 _PIXELS = (..., *[slice(1, None, 4)] * 2)
 _GROUND = [index for index, name in enumerate(OCC3D_CLASSES) if name in GROUND_CLASSES]
 _CAR = OCC3D_CLASSES.index("car")
@@ -82,7 +84,7 @@ def ray_rows(estimator, clips, first):
 
 
 def _depths(network, outputs, batch, true_m):
-    """Return each way's depths at the judged pixels, and which true points are in the grid."""
+    """Return each way's pixel depths, which true points are in the grid, and its edge."""
     import torch
 
     from voxtide.learn.render.pinhole import camera_rays
@@ -105,11 +107,12 @@ def _depths(network, outputs, batch, true_m):
     }
     true = torch.tensor(np.nan_to_num(true_m, nan=1e4).reshape(1, -1), device=rig.device)
     inside = located(field, rays.at(true))[1]
-    return {name: d[0].cpu().numpy() for name, d in depths.items()}, inside[0].cpu().numpy()
+    arrays = {name: depth_m[0].cpu().numpy() for name, depth_m in depths.items()}
+    return arrays, inside[0].cpu().numpy(), edge_m[0].cpu().numpy()
 
 
 def depth_rows(network, clips):
-    errors, classes, pixels = defaultdict(list), [], 0
+    errors, phantoms, classes, pixels = defaultdict(list), defaultdict(int), [], 0
     for path in clips.paths("filmed"):
         memory = network.module.initial_state()
         with np.load(_depths_of(path)) as truth:
@@ -117,9 +120,10 @@ def depth_rows(network, clips):
                 outputs, memory = network.module(batch, memory)
                 if f"{index}.depth_m" in truth:
                     true_m = truth[f"{index}.depth_m"].ravel()
-                    depths, inside = _depths(network, outputs, batch, true_m)
+                    depths, inside, edge_m = _depths(network, outputs, batch, true_m)
                     for name, depth_m in depths.items():
                         errors[name].append(np.abs(depth_m[inside] / true_m[inside] - 1))
+                        phantoms[name] += np.sum((depth_m < _PHANTOM * edge_m) & ~inside)
                     classes.append(truth[f"{index}.classes"].ravel()[inside])
                     pixels += len(inside)
     classes = np.concatenate(classes)
@@ -133,9 +137,28 @@ def depth_rows(network, clips):
             "On the ground": f"{error[on_ground].mean():.1%}",
             "Off the ground": f"{error[~on_ground].mean():.1%}",
             "Cars": f"{error[classes == _CAR].mean():.1%}" if _CAR in classes else "-",
+            "Phantoms": f"{phantoms[name] / (pixels - len(error)):.1%}",
             "Pixels in the grid": f"{len(error) / pixels:.0%}",
             "Of them, ground": f"{on_ground.mean():.0%}",
         }
+
+
+def free_rows(network, clips):
+    counts = np.zeros(3)
+    for path in clips.paths("filmed"):
+        clip = Clip(path, clips.grid)
+        for index, prediction in enumerate(network.run(clip)):
+            if (truth := clip.truth(index)) is not None:
+                is_free = prediction.state == State.FREE.value
+                is_solid = truth.state[is_free] == State.OCCUPIED.value
+                counts += is_free.sum(), is_solid.sum(), np.sum(~truth.mask_camera[is_free])
+    free, solid, hidden = counts
+    yield {
+        "Voxels called free by": network.name,
+        "Number": f"{free:,.0f}",
+        "Occupied": f"{solid / max(free, 1):.1%}",
+        "Seen by no camera": f"{hidden / max(free, 1):.1%}",
+    }
 
 
 def rows(models, root, count):
@@ -143,10 +166,10 @@ def rows(models, root, count):
     lidars = [(n, prepared(root, n.config, count)) for n in networks if not is_filmed(n.config)]
     for estimator, clips in lidars + [(Classical("sweep"), clips) for _, clips in lidars[:1]]:
         yield from guarded(estimator.name, ray_rows(estimator, clips, first))
-    for network in networks:
-        if is_filmed(network.config):
-            clips = prepared(root, network.config, count)
-            yield from guarded(network.name, depth_rows(network, clips))
+    cameras = [(n, prepared(root, n.config, count)) for n in networks if is_filmed(n.config)]
+    for table in (depth_rows, free_rows):
+        for network, clips in cameras:
+            yield from guarded(network.name, table(network, clips))
 
 
 def main():

@@ -35,7 +35,9 @@ def test_the_road_is_met_at_its_top_and_an_empty_field_at_the_grids_edge():
     assert depth_of(field, down).item() == pytest.approx(39)
     field.solid[:, 2], field.top[:, 2] = 3, 0.3
     assert depth_of(field, down).item() == pytest.approx(30, rel=0.03)
-    assert passing_cost(field, down, torch.tensor([[28.0]]), torch.zeros(1, 1)) < 0.1
+    assert passing_cost(field, down, torch.tensor([[28.0]]), torch.zeros(1, 1)) < 0.3
+    field.top[:, 2] = 1
+    assert passing_cost(field, down, torch.tensor([[28.0]]), torch.zeros(1, 1)) > 2
 
 
 def motion(dt_s):

@@ -12,9 +12,10 @@ from voxtide.cli.app import app
 from voxtide.core.errors import VoxtideError
 from voxtide.jobs.simulate import simulate_to
 from voxtide.jobs.train import choose_config
-from voxtide.learn import load_config, load_model, train
+from voxtide.learn import OccupancyNetwork, load_config, load_model, train
 from voxtide.learn.data.cache import write_clip
 from voxtide.learn.data.sources import sources_of
+from voxtide.learn.training.step import Unrolled
 
 SMALL = {"model.half_width_m": 6.4, "model.image_size": [16, 32], "data.cameras": True}
 SMALL |= {"data.clips": 1, "data.frames": 2, "optimisation.batch": 1}
@@ -150,3 +151,19 @@ def test_a_changed_log_is_read_anew_but_a_run_inside_it_changes_nothing(drive, t
 def test_choices_that_cannot_work_are_refused(kinds, settings, message):
     with pytest.raises(VoxtideError, match=message):
         load_config("tiny", None, settings, kinds)
+
+
+def test_the_field_cannot_bend_the_depth_that_teaches_it(simulated):
+    config = load_config("tiny", None, SMALL, "images")
+    network, depths = OccupancyNetwork(config.model), []
+    network.register_forward_hook(lambda module, inputs, result: depths.append(result[0].depth))
+    example = next(iter(simulated.values()))[0] | {"curr_from_prev": np.eye(4), "dt_s": 0.1}
+    batch = {k: torch.tensor(v)[None] for k, v in example.items()}
+    batch["curr_from_prev"] = batch["curr_from_prev"].float()
+    step = Unrolled(network, config.optimisation, None, config.supervision, config.rendered_arrays)
+    terms, _ = step([batch, batch], network.initial_state())
+    reached = {
+        name: torch.autograd.grad(term, depths[0], retain_graph=True, allow_unused=True)[0]
+        for name, term in terms.items()
+    }
+    assert {k for k, v in reached.items() if v is not None} == {"images_matching", "images_warping"}

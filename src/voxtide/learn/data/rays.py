@@ -68,7 +68,7 @@ def _into_the_sky(reaches_m: F32, rng: np.random.Generator) -> F32:
     seen = np.zeros((_SECTORS, 1 + _BANDS), np.bool_)
     seen[sectors, bands] = True
     near = seen | np.roll(seen, 1, 0) | np.roll(seen, -1, 0)
-    patches = np.argwhere((~near & seen.any(0) & seen.any(1)[:, None])[:, 1:])
+    patches = np.argwhere((~near & seen.any(0) & seen.any(1, keepdims=True))[:, 1:])
     sector, band = (patches + rng.random(patches.shape)).T
     angles_rad = sector * (2 * np.pi / _SECTORS)
     axes = np.cos(angles_rad), np.sin(angles_rad), band * (highest / _BANDS)
@@ -84,7 +84,7 @@ def _bins(ends_m: F32, grid: GridSpec) -> I64:
     for along_m, lower_m, cells in zip((x, y, z), grid.lower_m, grid.shape, strict=True):
         cell = np.clip((along_m / shrink - np.float32(lower_m)) / edge_m, 0, cells)
         bins = bins * (cells + 1) + cell.astype(np.int64)
-    return bins
+    return np.asarray(bins)
 
 
 def _spread(bins: I64, rng: np.random.Generator) -> I64:
@@ -93,4 +93,4 @@ def _spread(bins: I64, rng: np.random.Generator) -> I64:
     firsts = np.flatnonzero(np.diff(bins[order], prepend=-1))
     counts = np.diff(firsts, append=len(bins))
     taken = np.resize(rng.permutation(len(firsts)), RAYS)
-    return order[firsts[taken] + rng.integers(counts[taken])]
+    return np.asarray(order[firsts[taken] + rng.integers(counts[taken])])

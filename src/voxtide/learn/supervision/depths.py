@@ -3,7 +3,7 @@
 import math
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from voxtide.core.grid import GridSpec
 from voxtide.learn.supervision.field import Field, located, mean_over, passing_cost, stopping_cost
@@ -18,7 +18,8 @@ from voxtide.learn.supervision.views import Rig, View
 
 _MARGIN = 0.5  # voxels before a surface, in which a ray says nothing
 _FAINT = 1e-3
-_SKY = 0.1
+_LEANING = 0.4, 4.0  # without bounds, chance matches would draw far things ever nearer
+_MATCHING, _SKY, _HEIGHT = 4.0, 0.1, 0.12
 _LEAST_SPREAD = 0.02
 
 
@@ -37,19 +38,21 @@ def ray_losses(field: Field, rig: Rig, depth_m: Tensor) -> dict[str, Tensor]:
     stopping, height = stopping_cost(field, ends)
     return {
         "passing": 0.5 * mean_over(passing, known),
-        "stopping": 0.5 * mean_over(stopping + 0.5 * height, known),
+        "stopping": 0.5 * mean_over(stopping + _HEIGHT * height, known),
     }
 
 
 def splatted_losses(field: Field, rig: Rig, view: View, depth_m: Tensor) -> dict[str, Tensor]:
-    """The same for a splatted view, which has no samples along its rays."""
-    known = depth_m > 0
-    inside = located(field, rig.rays().at(depth_m.flatten(1)))[1].view(rig.shape) & known
+    """The same for a splatted view. Fog around a surface has the right mean depth too, so the
+    surface's own voxel is asked to be solid."""
+    known, ends = depth_m > 0, rig.rays().at(depth_m.flatten(1))
+    inside = located(field, ends)[1].view(rig.shape) & known
     mean_m = (view.depth_m + _FAINT) / (view.opacity + _FAINT)
     errors = (mean_m.log() - depth_m.clamp(min=_FAINT).log()).abs()
     return {
         "passing": 0.5 * mean_over(view.optical_depth.log1p(), known & ~inside),
-        "stopping": mean_over(errors - 0.25 * (view.opacity + _FAINT).log(), inside),
+        "splatted": mean_over(errors - 0.25 * (view.opacity + _FAINT).log(), inside),
+        "stopping": 0.05 * mean_over(stopping_cost(field, ends)[0], known.flatten(1)),
     }
 
 
@@ -64,14 +67,28 @@ def encoder_losses(
     # The slope of the relative error, so an obstacle that is put too far off counts the most.
     # Even chances give none.
     votes = (chances - 1 / chances.shape[1]).clamp(min=0)
-    pull = (votes * misses.sign() * misses.exp()).sum(1)
+    pull = (votes * misses.sign() * misses.exp().clamp(*_LEANING)).sum(1)
     matching = pull * (log_depth - log_depth.detach()) + pull.abs() * error
     matching = matching + (log_depth - deepest(pairs, grid)[:, 0]).clamp(min=0)
     in_the_sky = _SKY * (log_depth - math.log(FARTHEST_M)).abs()
     surprise = error / spread + (spread / _LEAST_SPREAD).log()  # Laplace's
     present = (pairs.image_from_cell != 0).flatten(1).any(1)[:, None, None].expand_as(spread)
-    each = 2 * torch.where(is_sky, in_the_sky, matching) + 0.02 * surprise
-    return {"matching": mean_over(each, present), "warping": warping_loss(pairs, log_depth)}
+    each = _MATCHING * torch.where(is_sky, in_the_sky, matching) + 0.04 * surprise
+    return {"matching": mean_over(each, present), "warping": 2 * warping_loss(pairs, log_depth)}
+
+
+def keep_depth_from_the_field(lifter: nn.Module) -> None:
+    """Stop gradients that would reach the encoder's depth through its lifting.
+
+    Where pictures say little about a depth, the field would bend it to suit itself, and then be
+    taught the phantoms that result.
+    """
+    lifter.register_forward_pre_hook(_with_detached_depth)
+
+
+def _with_detached_depth(_: nn.Module, arguments: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    features, depth, *rest = arguments
+    return features, depth.detach(), *rest
 
 
 def _slope(values: Tensor, axis: int) -> Tensor:

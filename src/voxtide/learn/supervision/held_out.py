@@ -28,6 +28,8 @@ def held_out_errors(field: Field, earlier: Batch, later: Batch, grid: GridSpec) 
         rig = Rig(window["image_from_cell"][:1], pairs.size)
         seen = march(field, rig.rays(), fineness=2, jitter=False).rendered()
         depth_m = (seen.depth + seen.transmittance * FARTHEST_M).view(rig.shape)[0]
-        first = pairs._make([*(part[:cameras] for part in pairs[:4]), pairs.times])
+        first = pairs._replace(
+            **{name: getattr(pairs, name)[:cameras] for name in pairs._fields[:4]}
+        )
         sums[1, 0], sums[1, 1] = warping_loss(first, depth_m.clamp(min=0.1).log()), 1
     return sums * other.is_same_clip[0]

@@ -19,7 +19,7 @@ FARTHEST_M = 80.0
 _NEAREST_M, _OVERLAP_AT_M = 0.5, 15.0
 _SHRINK = 2
 _PATCH = STRIDE // _SHRINK
-_TRIALS, _REACH, _CROWDING = 8, 1.4, 2.6  # to each side; the farthest's log ratio; near the middle
+_TRIALS, _FINEST, _REACH = 8, 0.06, 1.4  # to each side; the first's and the last's log ratio
 _NOISE = 1.5 / 255
 _NO_MATCH = 0.6  # of a patch's contrast
 _SHARPNESS = 14.0
@@ -82,21 +82,22 @@ def likely_depths(pairs: Pairs, log_depth: Tensor, grid: GridSpec) -> tuple[Tens
     The gradient of a warp sees a pixel or so, and this sees the whole ray. Where the pictures say
     nothing, the chances are even on both sides.
     """
-    places = torch.linspace(-1, 1, 2 * _TRIALS + 1, device=log_depth.device)[:, None, None]
-    shifts = (places * _CROWDING).sinh() * (_REACH / math.sinh(_CROWDING))
-    warped, is_seen = _warped(pairs, _at_pixels(log_depth)[:, None] * shifts.exp())
+    shifts = _shifts(log_depth)
+    factors = functional.interpolate(shifts.exp(), scale_factor=_PATCH)
+    warped, is_seen = _warped(pairs, _at_pixels(log_depth)[:, None] * factors)
     pictures = pairs.pictures[:, None]
     contrast = _mismatch(pictures, 0.0) + _NOISE
     costs = torch.where(is_seen, _mismatch(warped - pictures) / contrast, _NO_MATCH)
     costs = costs.clamp(max=_NO_MATCH)
-    # What matches best with no warp at all moves with the ego, or has no parallax.
-    as_taken = _mismatch(pairs.sources - pictures) / contrast
-    is_own = torch.arange(costs.shape[1], device=costs.device)[:, None, None, None] < pairs.times
     trials = (log_depth[:, None] + shifts).clamp(math.log(_NEAREST_M), math.log(FARTHEST_M))
-    least, best = costs.min(2, keepdim=True)
-    # A car that drives ahead more slowly seems to be far off, and so under the road.
-    is_buried = (trials > deepest(pairs, grid))[:, None].expand_as(costs).gather(2, best)
-    costs = costs * ~(is_own & ((as_taken <= least) | is_buried))
+    (least, best), limit = costs.min(2, keepdim=True), deepest(pairs, grid)[:, None]
+    # Traffic that keeps pace matches best unwarped, and slower traffic far off. Where the road is
+    # in the way, neither can be a thing that stands.
+    is_still = _mismatch(pairs.sources - pictures) / contrast <= least
+    is_buried = (trials[:, None] > limit).expand_as(costs).gather(2, best)
+    moves = is_buried | (is_still & (limit < math.log(FARTHEST_M)))
+    is_own = torch.arange(costs.shape[1], device=costs.device)[:, None, None, None] < pairs.times
+    costs = costs * ~(is_own & moves)
     return trials, (costs.sum(1) * -_SHARPNESS).softmax(1)
 
 
@@ -110,9 +111,19 @@ def deepest(pairs: Pairs, grid: GridSpec) -> Tensor:
 
 def is_blank(pairs: Pairs) -> Tensor:
     """Return the (M, H / 8, W / 8) blocks that do not change along their rows, as a clear sky."""
-    rows = pairs.pictures[:, 0].unflatten(2, (-1, _PATCH))
+    rows = torch.unflatten(pairs.pictures[:, 0], 2, (-1, _PATCH))
     steps = (rows[..., 1:] - rows[..., :-1]).abs().mean(3)
-    return steps.unflatten(1, (-1, _PATCH)).mean(2) < _BLANK
+    return torch.unflatten(steps, 1, (-1, _PATCH)).mean(2) < _BLANK
+
+
+def _shifts(log_depth: Tensor) -> Tensor:
+    """Return (M, K, h, w) steps that grow to each side. They always reach the farthest depth, or
+    a guess that is much too near would never be put right."""
+    places = torch.linspace(0, 1, _TRIALS, device=log_depth.device)[:, None, None]
+    room = (math.log(FARTHEST_M) - log_depth[:, None]).clamp(min=_REACH)
+    farther = _FINEST * (room / _FINEST) ** places
+    nearer = (-_FINEST * (_REACH / _FINEST) ** places.flip(0)).expand_as(farther)
+    return torch.cat([nearer, torch.zeros_like(room), farther], 1)
 
 
 def _at_pixels(log_depth: Tensor) -> Tensor:
@@ -131,7 +142,7 @@ def _in_cells(pose: Tensor, grid: GridSpec) -> Tensor:
 def _overlapping(rig: Tensor, size: tuple[int, int]) -> Tensor:
     """Return the (B, N, up to 2) other cameras that see the most of each one's view."""
     origins, rays = pixel_rays(rig.flatten(0, 1), size, STRIDE)
-    places = (origins + rays * _OVERLAP_AT_M).flatten(2).unflatten(0, rig.shape[:2])[:, :, None]
+    places = (origins + rays * _OVERLAP_AT_M).reshape(*rig.shape[:2], 1, 3, -1)
     u, v, depth = (product(rig[:, None, :, :, :3], places) + rig[:, None, :, :, 3:]).unbind(3)
     seen = (u > 0) & (u < size[1] * depth) & (v > 0) & (v < size[0] * depth)
     shares = seen.float().mean(3) - 2 * torch.eye(rig.shape[1], device=rig.device)
@@ -148,8 +159,9 @@ def _warped(pairs: Pairs, depths_m: Tensor) -> tuple[Tensor, Tensor]:
     base = (product(turn, origins.flatten(2)[:, None]) + matrices[..., 3:])[..., None, None]
     slope = product(turn, rays.flatten(2)[:, None]).view(*shape, *rays.shape[2:])
     u, v, z = (base[:, :, axis].addcmul(slope[:, :, axis], depths_m[:, None]) for axis in range(3))
-    middle = (..., *[slice(_PATCH // 2, None, _PATCH)] * 2)
-    is_seen = torch.maximum(u[middle].abs(), v[middle].abs()).clamp(min=_NEAREST_M) < z[middle]
+    middle = slice(_PATCH // 2, None, _PATCH)
+    across, down, ahead = (axis[..., middle, middle] for axis in (u, v, z))
+    is_seen = torch.maximum(across.abs(), down.abs()).clamp(min=_NEAREST_M) < ahead
     places = torch.stack([u, v], 5) / z.clamp(min=_NEAREST_M)[..., None]
     found = functional.grid_sample(
         pairs.sources.flatten(0, 1),
@@ -162,6 +174,6 @@ def _warped(pairs: Pairs, depths_m: Tensor) -> tuple[Tensor, Tensor]:
 
 def _mismatch(differences: Tensor, offset_share: float = 0.25) -> Tensor:
     """Return each block's mean deviation, and a share of its mean: cameras' exposures differ."""
-    blocks = differences.unflatten(-1, (-1, _PATCH)).unflatten(-3, (-1, _PATCH))
+    blocks = torch.unflatten(torch.unflatten(differences, -1, (-1, _PATCH)), -3, (-1, _PATCH))
     mean = blocks.mean((-3, -1), keepdim=True)
     return (blocks - mean).abs().mean((-3, -1)) + offset_share * mean[..., 0, :, 0].abs()

@@ -23,7 +23,7 @@ from voxtide.learn.supervision.views import Rig, View, in_sight, splatted_view, 
 from voxtide.learn.supervision.window import Neighbour, neighbours
 
 Terms = dict[str, Tensor]
-_SPARSITY, _ENTROPY, _CLASSES = 0.05, 0.1, 0.3
+_FIELD, _SPARSITY, _ENTROPY, _CLASSES = 0.5, 0.05, 0.1, 0.3
 _BEYOND_M = 1000.0
 _TAUGHT = 1.5  # voxels behind a surface
 
@@ -57,16 +57,15 @@ class Rendering:
         weights, field, others = self.weights, Field.of(outputs), neighbours(window, frames)
         terms: Terms = {}
         if "image_from_cell" in window:
-            terms, sight = self._from_cameras(field, outputs, window, others)
+            terms, limits_m = self._from_cameras(field, outputs, window, others)
         if weights.rays:
             of_rays, seen, taught = lidar_losses(field, window, others, self.grid)
             terms |= _scaled(of_rays, weights.rays, "rays")
             if weights.masks:
                 terms["rays_classes"] = weights.masks * self._of_returns(field, outputs, window)
         else:
-            seen, taught = in_sight(
-                Rig(window["image_from_cell"], self.image_size), sight, self.grid
-            ).unbind(1)
+            rig = Rig(window["image_from_cell"], self.image_size)
+            seen, taught = in_sight(rig, limits_m, self.grid).unbind(1)
         if weights.voxels:  # whose labels say more about these
             return terms
         return terms | {
@@ -82,7 +81,8 @@ class Rendering:
     ) -> tuple[Terms, Tensor]:
         """Return the terms, and the depths to which blocks see free space and have a target."""
         weights, rig = self.weights, Rig(window["image_from_cell"], self.image_size)
-        masks, terms = window.get("pixel_classes"), {}
+        masks = window.get("pixel_classes")
+        terms: Terms = {}
         view = self._view(field, outputs, rig, None if masks is None else _named(masks))
         known_m = torch.zeros_like(view.depth_m)
         if weights.images:
@@ -115,10 +115,9 @@ class Rendering:
         guess_m = depth[:, :, 0].detach().exp().clamp(max=FARTHEST_M)
         taught_m = torch.where(is_sky, _BEYOND_M, guess_m) * (rays.speed > 0).view(rig.shape)
         rendered_m = view.depth_m + (1 - view.opacity) * guess_m
-        return terms | self._towards(field, rig, view, taught_m) | {
-            "field": 0.5 * warping_loss(pairs, rendered_m.clamp(min=0.1).log().flatten(0, 1)),
-            "sparsity": _SPARSITY * sparsity_loss(field.solid.sigmoid()),
-        }, taught_m
+        terms["field"] = _FIELD * warping_loss(pairs, rendered_m.clamp(min=0.1).log().flatten(0, 1))
+        terms["sparsity"] = _SPARSITY * sparsity_loss(field.solid.sigmoid())
+        return terms | self._towards(field, rig, view, taught_m), taught_m
 
     def _view(self, field: Field, outputs: Outputs, rig: Rig, classes: Tensor | None) -> View:
         if self.weights.renderer == "splatting":

@@ -42,7 +42,9 @@ class Rig(NamedTuple):
                 + (rays[..., :1, 1:2] - corner) * across.flatten(0, 1)[:, None]
                 + (rays[..., 1:2, :1] - corner) * down.flatten(0, 1)[:, None]
             )
-        parts = (part.unflatten(0, self.shape[:2]) for part in (origins.expand_as(rays), rays))
+        parts = (
+            torch.unflatten(part, 0, self.shape[:2]) for part in (origins.expand_as(rays), rays)
+        )
         return Rays(*(part.transpose(1, 2).flatten(2) for part in parts))
 
 

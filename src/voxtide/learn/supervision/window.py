@@ -30,7 +30,9 @@ def joined(frames: Sequence[Batch], names: Sequence[str]) -> Batch:
 
 def neighbours(window: Batch, frames: int) -> list[Neighbour]:
     """Return each frame's `frames - 1` others, from the one before it to the one after it."""
-    steps, dt_s = (window[name].unflatten(0, (frames, -1)) for name in ("curr_from_prev", "dt_s"))
+    steps, dt_s = (
+        torch.unflatten(window[name], 0, (frames, -1)) for name in ("curr_from_prev", "dt_s")
+    )
     clip = ((dt_s <= 0) | (dt_s > _LONGEST_S)).cumsum(0).flatten()
     poses = [steps[0].float()]
     for step in steps[1:]:

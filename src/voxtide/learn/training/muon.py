@@ -24,10 +24,10 @@ def is_matrix(weights: Tensor) -> bool:
 class Muon(torch.optim.AdamW):
     """AdamW, except that groups marked `orthogonal` step along their orthogonalised momentum."""
 
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         groups = self.param_groups
         self.param_groups = [group for group in groups if not group["orthogonal"]]
-        super().step(closure)  # type: ignore[no-untyped-call]
+        super().step(closure)
         self.param_groups = groups
         for group in groups:
             used = [weights for weights in group["params"] if weights.grad is not None]
@@ -48,7 +48,7 @@ class Muon(torch.optim.AdamW):
         matrices = orthogonalised([direction.flatten(1) for direction in ahead])
         for weights, matrix in zip(used, matrices, strict=True):
             size = rate * _ADAMS_STEP * max(matrix.shape) ** 0.5
-            weights.sub_(matrix.unflatten(1, weights.shape[1:]), alpha=size)
+            weights.sub_(torch.unflatten(matrix, 1, weights.shape[1:]), alpha=size)
 
 
 def orthogonalised(matrices: list[Tensor]) -> list[Tensor]:

@@ -11,6 +11,7 @@ from voxtide.learn.network import OccupancyNetwork
 from voxtide.learn.objective import losses
 from voxtide.learn.outputs import Outputs
 from voxtide.learn.supervision.config import SupervisionConfig
+from voxtide.learn.supervision.depths import keep_depth_from_the_field
 from voxtide.learn.supervision.objective import Rendering, Terms, joined_outputs
 from voxtide.learn.supervision.window import joined
 from voxtide.learn.training.config import OptimisationConfig, TrainConfig
@@ -42,6 +43,8 @@ class Unrolled(nn.Module):
         self.network, self._config = network, config
         self._voxels, self._arrays = supervision.voxels, arrays
         self._render: Callable[[Outputs, Batch, int], Terms] | None = None
+        if supervision.images and not supervision.voxels and network.cameras is not None:
+            keep_depth_from_the_field(network.cameras.lifter)
         if supervision.renders:
             self._render = Rendering(supervision, network.grid, network.config.image_size).losses
             if config.compile and supervision.renderer == "volume":  # splatting's shapes vary

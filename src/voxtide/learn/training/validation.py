@@ -81,7 +81,8 @@ def _without_labels(
     """Judge each frame's prediction by the next frame's rays and pictures."""
     clips = range(accelerator.process_index, len(dataset.clips), accelerator.num_processes)
     picks = [[Pick(clip, frame)] for clip in clips for frame in range(dataset.lengths[clip])]
-    sums, pictures = torch.zeros(len(SCORES), 2, device=accelerator.device), []
+    sums = torch.zeros(len(SCORES), 2, device=accelerator.device)
+    pictures: list[tuple[Occupancy, None]] = []
     before: tuple[Field, Batch] | None = None
     for (pick,), (batch, decoded) in zip(
         picks, _decoded(network, dataset, picks, config, accelerator.device), strict=True
