@@ -3,7 +3,12 @@ import pytest
 import torch
 from scipy.ndimage import uniform_filter
 
+import voxtide as vt
+from voxtide.learn.lifting import pixel_rays
 from voxtide.learn.render import photometric
+from voxtide.learn.render.volume import render_volume
+from voxtide.runtime.cameras import camera_inputs
+from voxtide.sim import SimOptions, simulate
 
 SIZE, FOCAL = (16, 32), 20.0
 
@@ -90,3 +95,32 @@ def test_fog_has_entropy_and_only_weight_before_the_margin_is_not_empty():
     weights, depths_m = torch.tensor([[0.1, 0.2, 0.7]]), torch.tensor([[1.0, 4.5, 5.0]])
     loss = photometric.emptiness_loss(weights, depths_m, torch.tensor([5.0]), 1.0)
     assert loss.item() == pytest.approx(0.1)
+
+
+def test_an_empty_field_a_near_wall_and_a_full_field_each_cost_more_than_the_true_one():
+    size, grid = (48, 128), vt.GridSpec((-2, -16, -1), 0.4, (80, 80, 16))
+    options = SimOptions(cameras="stereo", image_size=size, lidar="16", azimuth_steps=8)
+    log = simulate(seed=3, frames=1, options=options)
+    inputs = camera_inputs(log[0], grid, size)
+    pictures = torch.tensor(inputs["images"]).permute(0, 3, 1, 2) / 255
+    cameras = torch.tensor(inputs["image_from_cell"])
+    origins, rays = (part.flatten(2).transpose(1, 2) for part in pixel_rays(cameras, size, 1))
+    origins_m, rays_m = origins * 0.4 + torch.tensor(grid.lower_m), rays * 0.4
+
+    def costs(solid):
+        opacity = torch.tensor(solid).permute(2, 0, 1).expand(2, -1, -1, -1) * 0.99
+        met = render_volume(-(-opacity).log1p() / 0.4, grid, origins_m, rays_m)
+        depth_m = (met.depth + 200 * met.transmittance).view(2, *size)
+        sources, their_cameras = pictures.flip(0)[:, None], cameras.flip(0)[:, None]
+        error = photometric.photometric_loss(
+            pictures, sources, depth_m, cameras, their_cameras, size
+        )
+        return np.array([error, photometric.sparsity_loss(opacity)])
+
+    empty, wall = np.zeros((2, *grid.shape), bool)
+    wall[12] = True
+    true = costs(log.truth(0, grid).state == vt.State.OCCUPIED)
+    for degenerate in (empty, wall, ~empty):
+        assert costs(degenerate)[0] > 1.3 * true[0]
+        assert costs(degenerate) @ (1, 0.01) > true @ (1, 0.01)
+    assert costs(~empty)[1] > 3 * true[1]

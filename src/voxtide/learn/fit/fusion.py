@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from voxtide.core.arrays import F32, F64, U8, Bool
+from voxtide.core.arrays import F32, F64, I64, U8, Bool
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy, State
 from voxtide.core.poses import invert
@@ -20,7 +20,7 @@ _SLACKS = 2.5  # from the end of what is clear to the back of where the surface 
 _DRIFT_MPS = 0.1  # of one instant's pose against another's
 _COVER, _COVER_NOW, _TRACE = 0.25, 0.35, 0.02  # voxel faces of surface, in the mean of the views
 _FREE_FOR_S, _LANE_M = 2.0, 1.6  # to each side
-_GROUND_M = 0.2
+_GROUND_M, _ROAD_AT_MOST_M, _STEEPEST = 0.2, 1.5, 0.08
 _SLIVER = 0.4  # of a voxel
 
 
@@ -85,26 +85,40 @@ def fuse(now: Seen, around: Sequence[Seen], grid: GridSpec, scheme: ClassScheme)
     just_free[~_lane(grid)] = 0
     is_free = (flags & (PASSED | FOUND) == PASSED) | ((just_free > 0) & (flags & BLOCKED == 0))
     state = (is_free & ~lasting.covered(_TRACE)).astype(np.uint8)
-
-    stands = lasting.standing() & (_PRESENT * present.sums[..., THROUGH] < lasting.sums[..., COVER])
-    moves = (lasting.sums[..., THROUGH] > 0) & ~stands
-    is_new = present.sums[..., PASSING] > present.sums[..., AREA] / 2
-    cells = np.nonzero(stands | (present.covered(_COVER_NOW) & (moves | is_new)))
-    tops = _tops(np.where(stands[cells][:, None], lasting.sums[cells], present.sums[cells]))
-    places_m = (np.add(cells, [[0.5], [0.5], [0]]) + tops * [[0], [0], [1]]) * grid.voxel_size_m
-    places_m += np.array(grid.lower_m)[:, None]
-    is_ground = heights_above_ground(places_m) < _GROUND_M
-    by_shape = np.select([is_ground, moves[cells]], [scheme.ground, scheme.mover], scheme.static)
-    voted = np.where(stands[cells], lasting.classes[cells], present.classes[cells])
-
-    # Noise lifts some of the ground's points into the voxel above, which would be a false step.
-    on_another = stands[cells[0], cells[1], cells[2] - 1] & (cells[2] > 0)
-    kept = ~(is_ground & on_another & (tops < _SLIVER))
-    at = tuple(axis[kept] for axis in cells)
     top_m, semantics = np.full(grid.shape, np.nan, np.float32), np.zeros(grid.shape, np.uint8)
-    state[at], top_m[at] = State.OCCUPIED, places_m[2, kept]
-    semantics[at] = np.where(voted == NO_VOTE, by_shape, voted)[kept]
+    cells, tops_m, classes = _surfaces(present, lasting, scheme, can_move=len(around) > 1)
+    at = tuple(cells.T)
+    state[at], top_m[at], semantics[at] = State.OCCUPIED, tops_m, classes
     return Occupancy(grid, state, now.world_from_ego, now.timestamp_ns, semantics, top_m=top_m)
+
+
+def _surfaces(
+    present: Tally, lasting: Tally, scheme: ClassScheme, can_move: bool
+) -> tuple[I64, F64, I64, U8]:
+    """Return the (N, 3) occupied cells, with their tops and their classes."""
+    grid, now, ever = present.grid, present.sums, lasting.sums
+    stands = lasting.standing() & (_PRESENT * now[..., THROUGH] < ever[..., COVER])
+    passes = (ever[..., THROUGH] > 0) | (now[..., PASSING] > now[..., AREA] / 2)
+    cells = np.argwhere(stands | (passes & present.covered(_COVER_NOW)))
+    at, below = tuple(cells.T), tuple((cells - (0, 0, 1)).T)
+    tops = _tops(np.where(stands[at][:, None], ever[at], now[at]))
+    places_m = grid.centres_m(cells)
+    places_m[:, 2] += (tops - 0.5) * grid.voxel_size_m
+    is_ground = _is_ground(places_m, grid)
+    moves = ~stands[at] & can_move
+    by_shape = np.select([is_ground, moves], [scheme.ground, scheme.mover], scheme.static)
+    voted = np.where(stands[at], lasting.classes[at], present.classes[at])
+    # Noise lifts some of the ground's points into the voxel above, which would be a false step.
+    kept = ~(is_ground & (tops < _SLIVER) & stands[below] & (cells[:, 2] > 0))
+    return cells[kept], places_m[kept, 2], np.where(voted == NO_VOTE, by_shape, voted)[kept]
+
+
+def _is_ground(places_m: F64, grid: GridSpec) -> Bool:
+    """The lowest thing seen is not ground if it is far above the road, as a tree's crown is."""
+    highest_m = grid.lower_m[2] + _ROAD_AT_MOST_M + _STEEPEST * np.hypot(*places_m[:, :2].T)
+    return (heights_above_ground(places_m.T.astype(np.float32)) < _GROUND_M) & (
+        places_m[:, 2] < highest_m
+    )
 
 
 def _lane(grid: GridSpec) -> Bool:

@@ -50,17 +50,14 @@ def stretches(surveyed: Iterable[Surveyed], voxel_size_m: float) -> Iterator[lis
 
 def first_field(stretch: Sequence[Surveyed], grid: GridSpec) -> Field:
     """Return the lasting matches as a field round the stretch's middle, in voxels half as large."""
-    reach_m, pose = (
-        _REACH_VOXELS * grid.voxel_size_m,
-        stretch[len(stretch) // 2].seen.world_from_ego,
-    )
-    shape = 4 * _REACH_VOXELS, 4 * _REACH_VOXELS, 2 * grid.shape[2]
-    tally = Tally(
-        GridSpec((-reach_m, -reach_m, grid.lower_m[2]), grid.voxel_size_m / 2, shape), pose
-    )
+    reach = min(_REACH_VOXELS, (max(grid.shape[:2]) + _STRETCH_VOXELS) // 2)
+    corner_m, pose = -reach * grid.voxel_size_m, stretch[len(stretch) // 2].seen.world_from_ego
+    shape = 4 * reach, 4 * reach, 2 * grid.shape[2]
+    fine = GridSpec((corner_m, corner_m, grid.lower_m[2]), grid.voxel_size_m / 2, shape)
+    tally = Tally(fine, pose)
     for each in stretch:
         tally.add(each.seen.sights, 0)
-    return Field(tally.grid, pose, tally.standing(_FIRST_COVER))
+    return Field(fine, pose, tally.standing(_FIRST_COVER))
 
 
 def targets_of(stretch: Sequence[Surveyed]) -> list[Target]:

@@ -14,7 +14,7 @@ from voxtide.core.grid import GridSpec
 from voxtide.core.log import Log
 from voxtide.core.occupancy import Occupancy
 from voxtide.core.poses import invert, transform
-from voxtide.ground import estimate_ground_z
+from voxtide.ground.plane import fit_ground_plane
 from voxtide.labels.classes import NO_VOTE, ClassScheme
 from voxtide.learn.fit.fusion import fuse
 from voxtide.learn.fit.pairing import LEAST_TRAVEL_VOXELS, choose_sources
@@ -24,7 +24,7 @@ from voxtide.learn.fit.surveying import PAIRED_S, frames_in, survey
 from voxtide.learn.fit.views import Instant
 
 _VOTERS_S = (0.1, 0.2, 0.4, 0.6, 0.8, 1.0, 1.3, 1.6, 2.0, 2.5, 3.0)
-_GROUND_S, _EVERY = 1.5, 7
+_GROUND_S, _EVERY, _ON_ROAD_M = 1.5, 7, 0.15
 
 
 def fitted(
@@ -83,4 +83,10 @@ def road_height_m(log: Log, voxel_size_m: float, threads: int) -> float | None:
         for sight in seen.sights:
             ego_from_camera = invert(seen.world_from_ego) @ sight.world_from_camera
             points.append(transform(ego_from_camera, sight.points[::_EVERY, :3]))
-    return estimate_ground_z(np.concatenate(points))
+    found = np.concatenate(points)
+    if (plane := fit_ground_plane(found)) is None:
+        return None
+    # Cameras see no road near the ego, and a slight error in the plane's slope adds up on the way.
+    road = found[abs(plane.height_m(found)) < _ON_ROAD_M]
+    nearest = np.argsort(np.hypot(road[:, 0], road[:, 1]))[: len(road) // 4 + 1]
+    return float(np.median(road[nearest, 2]))

@@ -23,7 +23,11 @@ def find(path: Path, options: ReadOptions) -> list[Source]:
         found = [path] if _is_ros2_folder(path) else _loose_bags(path)
     else:
         found = [path] if path.name.lower().endswith(_BAGS + _ARCHIVES) else []
-    return [Source(str(bag), partial(_open, bag, options)) for bag in found]
+    opener = partial(_open, options)
+    return [
+        Source(str(bag), partial(opener, bag, True), open_for_pictures=partial(opener, bag, False))
+        for bag in found
+    ]
 
 
 def _is_ros2_folder(folder: Path) -> bool:
@@ -42,7 +46,7 @@ def _loose_bags(folder: Path) -> list[Path]:
     return loose + [child for child in files.subfolders(folder) if _is_ros2_folder(child)]
 
 
-def _open(path: Path, options: ReadOptions) -> Log:
+def _open(options: ReadOptions, path: Path, needs_scans: bool) -> Log:
     if path.is_file() and path.name.lower().endswith(_ARCHIVES):
         raise VoxtideError(f"{path} is an archive. Unpack it, and give the path of what it holds.")
     with needs_extra("formats", "Reading a bag"):
@@ -50,4 +54,4 @@ def _open(path: Path, options: ReadOptions) -> Log:
         from voxtide.readers.bag.recording import Recording
 
     parts = files.files_of_type(path, _ROS2) if path.is_dir() else [path]
-    return BagLog(Recording(path, parts), options)
+    return BagLog(Recording(path, parts), options, needs_scans)

@@ -8,7 +8,7 @@ import numpy as np
 from voxtide.core.arrays import F64
 from voxtide.core.frame import Frame, Sweep
 from voxtide.core.options import ReadOptions
-from voxtide.readers.bag import sensors, timeline, topics
+from voxtide.readers.bag import names, sensors, timeline, topics
 from voxtide.readers.bag.cameras import find_cameras, picture_topics
 from voxtide.readers.bag.recording import Recording
 from voxtide.readers.bag.rig import find_rig
@@ -22,23 +22,33 @@ _BODY_POSES = 1000  # the body is learned from a few scans, chosen among this ma
 
 
 class BagLog(LogWithPictures):
-    """One frame for each cloud of the busiest sensor, with the others' nearest clouds."""
+    """A frame for each cloud of the busiest sensor, or else picture, with the others' nearest."""
 
     format = "ROS bag"
 
-    def __init__(self, bag: Recording, options: ReadOptions) -> None:
+    def __init__(self, bag: Recording, options: ReadOptions, needs_scans: bool) -> None:
         self.name = bag.path.resolve().name if bag.path.is_dir() else bag.path.stem
         notes: list[str] = []
-        survey = Survey(bag, topics.cloud_topics(bag, options.topic), picture_topics(bag))
-        scans = survey.clouds if options.topic else topics.live_scans(bag, survey.clouds, notes)
-        scans = sorted(scans, key=lambda stream: -len(stream.rows))
-        notes.append(f"The scans are {' and '.join(map(str, scans))}.")
-        rig = find_rig(bag, survey, scans, options, notes)
-        sensors.require_one_rig(bag, rig, scans, chosen=bool(options.topic))
+        pictures = picture_topics(bag)
+        self.has_lidar = not pictures or topics.has_scans(bag, or_unread=needs_scans)
+        survey = Survey(
+            bag, topics.cloud_topics(bag, options.topic) if self.has_lidar else [], pictures
+        )
+        if self.has_lidar:
+            scans = survey.clouds if options.topic else topics.live_scans(bag, survey.clouds, notes)
+            scans = sorted(scans, key=lambda stream: -len(stream.rows))
+            notes.append(f"The scans are {' and '.join(map(str, scans))}.")
+            rig = find_rig(bag, survey, scans, options, notes)
+            sensors.require_one_rig(bag, rig, scans, chosen=bool(options.topic))
+            is_optical = sensors.is_optical(bag, rig, scans[0])
+        else:
+            scans, lead = [], max(survey.images, key=lambda stream: len(stream.rows))
+            rig = find_rig(bag, survey, [lead], options, notes)
+            is_optical = rig.ego == lead.frame or names.is_optical(rig.ego)
 
         # `base` places the ego's tf frame, which `upright` turns into the ego frame.
         base = upright = Chain()
-        if sensors.is_optical(bag, rig, scans[0]):
+        if is_optical:
             upright = Chain(((OPTICAL_FROM_UPRIGHT, False),))
             base = Chain(((OPTICAL_FROM_UPRIGHT, True),))
             notes.append(f"{rig.ego} has z forward, so the ego frame is turned to have z up.")
@@ -51,7 +61,13 @@ class BagLog(LogWithPictures):
         found = [sensors.find_sensor(bag, rig, scan, base, options, notes) for scan in scans]
         self._sensors = [timeline.with_poses(sensor, notes) for sensor in found]
         self._names, self._bodies = _names(self._sensors), list(map(_body, self._sensors))
-        self._times_ns, self._scans = timeline.group([s.stream.stamps_ns for s in self._sensors])
+        if scans:
+            self._times_ns, self._scans = timeline.group(
+                [s.stream.stamps_ns for s in self._sensors]
+            )
+        else:
+            self._times_ns = timeline.posed_ns(lead, self._world_from_ego, notes)
+            self._scans = np.empty((len(self._times_ns), 0), np.int64)
         self._cameras = find_cameras(bag, rig, survey.images, base, self._times_ns, notes)
         self.notes = tuple(notes)
 

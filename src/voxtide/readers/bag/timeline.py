@@ -7,6 +7,7 @@ import numpy as np
 from voxtide.core.arrays import I64
 from voxtide.core.errors import VoxtideError
 from voxtide.readers.bag.sensors import Sensor
+from voxtide.readers.bag.survey import Stream
 from voxtide.readers.bag.tf import Chain
 from voxtide.readers.nearest import nearest_each
 from voxtide.readers.trajectory import DEFAULT_PERIOD_NS
@@ -35,6 +36,19 @@ def with_poses(sensor: Sensor, notes: list[str]) -> Sensor:
             notes.append(f"{name} has {count} cloud{'s' * int(count != 1)} {what}.")
     stream = replace(stream, stamps_ns=stream.stamps_ns[kept], rows=stream.rows[kept])
     return replace(sensor, stream=stream)
+
+
+def posed_ns(stream: Stream, world_from_ego: Chain, notes: list[str]) -> I64:
+    """Return the stamps of those pictures that have a pose."""
+    covered = np.array([world_from_ego.covers(time_ns) for time_ns in stream.stamps_ns.tolist()])
+    if not covered.any():
+        raise VoxtideError(
+            f"No picture of {stream} is stamped within the poses. Put the camera's driver on "
+            "ROS's clock."
+        )
+    if not covered.all():
+        notes.append(f"Left out, for want of a pose: {(~covered).sum()} of {stream}.")
+    return np.asarray(stream.stamps_ns[covered])
 
 
 def group(stamps: list[I64]) -> tuple[I64, I64]:

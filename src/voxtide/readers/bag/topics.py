@@ -23,6 +23,11 @@ _CAUSES = {  # by a part of the type's name
 }
 
 
+def has_scans(bag: Recording, *, or_unread: bool) -> bool:
+    """Return whether a bag has clouds or, with `or_unread`, scans that must first be converted."""
+    return bool(bag.of_type(messages.CLOUD) or (or_unread and _unread_scans(bag)))
+
+
 def cloud_topics(bag: Recording, wanted: tuple[str, ...]) -> list[Topic]:
     """Return the cloud topics that the user named, or else all of them."""
     clouds = bag.of_type(messages.CLOUD)
@@ -61,11 +66,16 @@ def ask_for_topic(bag: Recording, streams: list[Stream], cause: str) -> NoReturn
     raise VoxtideError(f"{bag.path} {cause}. Choose, repeating the flag for several:{choices}")
 
 
+def _unread_scans(bag: Recording) -> str:
+    types = " ".join(topic.type for topic in bag.topics).lower()
+    return next((f"only {cause}" for sign, cause in _CAUSES.items() if sign in types), "")
+
+
 def _why_no_clouds(bag: Recording) -> str:
     if not bag.topics:
         return f"{bag.path} has no messages. Record a PointCloud2 topic, with /tf and /tf_static."
-    types = " ".join(topic.type for topic in bag.topics).lower()
-    causes = (f"only {cause}" for sign, cause in _CAUSES.items() if sign in types)
-    cause = next(causes, "nor any other scans. Record a 3D LiDAR or a depth camera's cloud.")
+    cause = (
+        _unread_scans(bag) or "nor any other scans. Record a 3D LiDAR or a depth camera's cloud."
+    )
     topics = listed(list(map(str, bag.topics)))
     return f"{bag.path} has no PointCloud2 messages, {cause} Its topics:{topics}"
