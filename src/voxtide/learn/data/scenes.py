@@ -17,6 +17,7 @@ from voxtide.formats.detect import Reader
 from voxtide.formats.registry import OWN
 from voxtide.learn.data.config import DataConfig
 from voxtide.readers.nuscenes import table_folders
+from voxtide.readers.search import find_logs
 
 HELD_OUT = 5
 """One scene in this many, or this part of a lone scene."""
@@ -61,7 +62,15 @@ def _scenes(paths: Sequence[str], log: str) -> list[Scene]:
 
 
 def _under(path: str, log: str) -> Iterator[Scene]:
-    labels = open_labels(Path(path).expanduser().resolve())
+    place = Path(path).expanduser().resolve()
+    try:
+        labels = open_labels(place)
+    except VoxtideError as error:
+        if not (place.exists() and find_logs(place, ReadOptions())):
+            raise
+        raise VoxtideError(
+            f"{error} To train on a log with no labels, give --learn-from rays or images."
+        ) from error
     if labels.format not in (OWN, OCC3D.name):
         raise VoxtideError(
             f"{path} is in the {labels.format} format. Train on Occ3D's tree, or on what "

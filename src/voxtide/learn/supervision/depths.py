@@ -19,7 +19,7 @@ from voxtide.learn.supervision.views import Rig, View
 _MARGIN = 0.5  # voxels before a surface, in which a ray says nothing
 _FAINT = 1e-3
 _LEANING = 0.4, 4.0  # without bounds, chance matches would draw far things ever nearer
-_MATCHING, _SKY, _HEIGHT = 4.0, 0.1, 0.12
+_MATCHING, _SKY, _HEIGHT = 4.0, 0.1, 0.33
 _LEAST_SPREAD = 0.02
 
 
