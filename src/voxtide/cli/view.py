@@ -14,6 +14,9 @@ def view_command(
     camera: str | None = None,
     log: Path | None = None,
     source_format: str | None = None,
+    flow: bool = False,
+    horizon: float | None = None,
+    mode: int | None = None,
 ) -> None:
     """Draw a result as an offline page, a picture or an animation.
 
@@ -31,6 +34,12 @@ def view_command(
         The source log, for its camera pictures, if it has moved since it was mapped.
     source_format
         The source's format, for files that do not say which benchmark's ids they hold.
+    flow
+        Colour a picture by how things move.
+    horizon
+        Draw the future this many seconds on: the forecast, or the map carried along its flow.
+    mode
+        Draw this joint future of the forecast, counted from 0, in place of the marginal.
     """
     with progress_bar("Drawing") as progress:
         from voxtide.jobs.view import view_output
@@ -42,6 +51,9 @@ def view_command(
             camera=camera,
             log=log,
             source_format=source_format,
+            flow=flow,
+            horizon_s=horizon,
+            mode=mode,
             progress=progress,
         )
     print(f"Open {out}")

@@ -72,6 +72,10 @@ def _columns(
     if occupancy.top_m is not None:
         centres_m[:, 2] = np.ravel(occupancy.top_m)[cells]
         columns["top"] = transform(file_from_grid, centres_m)[:, 2].astype(real)
+    if occupancy.flow_mps is not None:
+        flow_mps = occupancy.flow_mps.reshape(occupancy.state.size, -1).take(cells, axis=0)
+        turned_mps = flow_mps @ file_from_grid[:3, : flow_mps.shape[1]].T
+        columns |= dict(zip(("vx", "vy", "vz"), turned_mps.T.astype(np.float32), strict=True))
     return columns
 
 

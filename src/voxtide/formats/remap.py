@@ -10,6 +10,7 @@ from voxtide.core.arrays import Array
 from voxtide.core.benchmarks import Benchmark
 from voxtide.core.classes import SYNONYMS
 from voxtide.core.errors import VoxtideError
+from voxtide.core.forecast import Forecast
 from voxtide.core.grid import GridSpec
 from voxtide.core.kinship import first_of, lineage, plain
 from voxtide.core.occupancy import LAYERS, Occupancy, State
@@ -134,7 +135,26 @@ def _on_grid(occupancy: Occupancy, benchmark: Benchmark) -> Occupancy:
     changes: dict[str, Any] = {
         name: layer if layer is None else moved(layer) for name, layer in layers.items()
     }
+    if occupancy.forecast is not None:
+        changes["forecast"] = _shifted(occupancy.forecast, grid, source, target)
     return replace(occupancy, grid=grid, **changes)
+
+
+def _shifted(
+    forecast: Forecast, grid: GridSpec, source: tuple[slice, ...], target: tuple[slice, ...]
+) -> Forecast:
+    """Return the forecast for the `source` cells, as the `target` cells of another grid."""
+
+    def moved(columns: Array) -> Array:
+        result = np.zeros(columns.shape[:-2] + grid.shape[:2], columns.dtype)
+        result[..., target[0], target[1]] = columns[..., source[0], source[1]]
+        return result
+
+    layers = np.moveaxis(forecast.span, -1, 0).astype(np.int64) + target[2].start - source[2].start
+    span = np.moveaxis(moved(layers.clip(0, min(grid.shape[2], 255))), 0, -1)
+    return replace(
+        forecast, marginal=moved(forecast.marginal), modes=moved(forecast.modes), span=span
+    )
 
 
 def _describe(grid: GridSpec) -> str:

@@ -79,6 +79,8 @@ def _write_tree(
             writer.write(placed, benchmark.class_names, entry.scene or _NO_SCENE, entry.name)
         except VoxtideError as error:
             raise VoxtideError(f"Cannot convert {entry.path}: {error}") from error
+        if occupancy.forecast is not None:
+            notes.add(f"The {format} format holds no forecast, so it is left out.")
         if not writer.format.keeps_unobserved and (placed.state == State.UNOBSERVED.value).any():
             notes.add(f"The {format} format cannot say unobserved: that space now reads as free.")
     return sorted(notes)

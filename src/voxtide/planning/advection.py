@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from voxtide.core.arrays import F32, F64, I64, Bool
+from voxtide.planning.bodies import is_moving
 from voxtide.planning.costmap import Cell, Costmap
-from voxtide.tracking.motion import STANDING_MPS
 
-_FASTEST_MPS = 1e3  # anything faster is no measurement
 _GROUP_CELLS = 12
 
 
@@ -38,8 +37,7 @@ def find_movers(costs: Costmap) -> tuple[Movers, Bool] | None:
     terrain, size_m = costs.terrain, costs.grid.voxel_size_m
     voxels, flows = obstacle_flows(costs, flow_mps)
     flows, columns = flows.astype(np.float64), terrain.columns[voxels]
-    speeds_mps = np.hypot(*flows.T)
-    moving = (speeds_mps > STANDING_MPS) & (speeds_mps < _FASTEST_MPS)
+    moving = is_moving(flows)
     if not moving.any():
         return None
     is_road = terrain.is_road(costs.vehicle.step_m)[voxels]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxtide.core.arrays import F32, F64, as_packed
+from voxtide.core.arrays import F32, F64, I64, as_packed
 from voxtide.core.errors import VoxtideError
 
 _STANDING_M = 1e-6
@@ -36,6 +36,32 @@ def as_times(times_s: ArrayLike, poses: F64) -> F64:
             "Give seconds since the occupancy's own time."
         )
     return np.atleast_2d(times)
+
+
+def during(poses: F64, times_s: F64, start_s: float, end_s: float) -> tuple[I64, F64, I64]:
+    """Return the trajectories that run at some time in a span, their poses held at its ends outside
+    it, and the index of the move that enters it."""
+    times_s = np.broadcast_to(times_s, poses.shape[:2])
+    rows = np.flatnonzero((times_s[:, 0] <= end_s) & (times_s[:, -1] >= start_s))
+    poses, times_s = poses[rows], times_s[rows]
+    early, late = times_s < start_s, times_s > end_s
+    entering, leaving = early.sum(axis=1), (~late).sum(axis=1)
+    first = _pose_at(poses, times_s, entering, start_s)
+    last = _pose_at(poses, times_s, leaving, end_s)
+    held = np.where(early[..., None], first[:, None], poses)
+    return rows, np.where(late[..., None], last[:, None], held), entering
+
+
+def _pose_at(poses: F64, times_s: F64, moves: I64, time_s: float) -> F64:
+    """Return (T, 3) poses at a time that lies within each trajectory's move."""
+    rows = np.arange(len(poses))
+    before, after = (moves - 1).clip(0), moves.clip(max=poses.shape[1] - 1)
+    start_s, end_s = times_s[rows, before], times_s[rows, after]
+    share = ((time_s - start_s) / np.maximum(end_s - start_s, 1e-9)).clip(0, 1)
+    with np.errstate(invalid="ignore"):  # such poses are never clear
+        step = poses[rows, after] - poses[rows, before]
+        step[:, 2] = (step[:, 2] + np.pi) % (2 * np.pi) - np.pi
+        return np.asarray(poses[rows, before] + share[:, None] * step)
 
 
 def _numbers(values: ArrayLike, name: str) -> F64:

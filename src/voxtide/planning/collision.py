@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxtide.core.arrays import F64, I64, Bool, as_packed
+from voxtide.core.arrays import F32, F64, I64, Bool, as_packed
 from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy
 from voxtide.core.vehicle import Caution, margin_for
@@ -14,11 +15,13 @@ from voxtide.kernels.collision.approach import Body, Pose
 from voxtide.kernels.collision.sweep import meet_cells, meet_movers
 from voxtide.kernels.planning.distance import distances
 from voxtide.planning.advection import find_movers
-from voxtide.planning.candidates import as_poses, as_times
+from voxtide.planning.candidates import as_poses, as_times, during
 from voxtide.planning.costmap import Costmap, costmap
 from voxtide.planning.hazards import hiding_places
+from voxtide.planning.passages import passages
 
 _SLOP_CELLS = 0.025
+Future = Literal["flow", "marginal"] | int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +55,16 @@ def check_trajectories(
     trajectories: ArrayLike,
     times_s: ArrayLike | None = None,
     *,
+    future: Future = None,
     margin_m: float | None = None,
     unobserved: ArrayLike | None = None,
     clearance_up_to_m: float = 0.0,
 ) -> Collisions:
     """Sweep the costmap's vehicle along (T, P, 3) x, y and yaw in the grid's frame, or (T, P, 2).
 
-    With `times_s`, (P,) or (T, P) seconds since the occupancy, obstacles move with their flow.
+    With `times_s`, (P,) or (T, P) seconds since the occupancy, obstacles move as `future` says:
+    with their "flow", as the forecast's "marginal", or as in the mode of that number. By default
+    it is the marginal if there is a forecast, and else the flow.
     `margin_m` is kept from voxels' centres, and is one voxel by default. `unobserved` is an (X, Y)
     mask; by default, where someone could hide from a vehicle at the grid's origin.
     """
@@ -74,18 +80,59 @@ def check_trajectories(
     blocked, unseen = costs.blocked, _unseen(costs, unobserved)
     field_m = as_packed(costs.obstacle_distance_m, np.float32)
 
+    forecast = _forecast(costs, future, times is not None)
     moving = None if times is None else find_movers(costs)
     if moving is not None:  # nobody saw the space that a mover fills
         blocked, unseen = blocked & ~moving[1], unseen | moving[1]
     firsts, leasts = meet_cells(poses, frame, body, as_packed(blocked, np.bool_), field_m, near)
-    if moving is not None and times is not None:
+    if moving is not None and times is not None and forecast is None:
         meet_movers(poses, times, frame, body, moving[0], near, firsts, leasts)
 
     unseen_firsts = _meet_unseen(costs, poses, unseen, (stop, stop, _SLOP_CELLS))
+    if forecast is not None and times is not None:
+        movers = np.zeros((0, 4)) if moving is None else moving[0].points
+        for way in passages(costs.grid, movers, *forecast, times.max(initial=0)):
+            span = during(poses, times, way.start_s, way.end_s)
+            _meet_during(costs, span, way.blocked, near, firsts, leasts)
+            unlikely = way.doubtful & ~way.blocked
+            _meet_during(costs, span, unlikely, (stop, stop, _SLOP_CELLS), unseen_firsts, None)
     for found in (firsts, unseen_firsts):
         found[found == poses.shape[1]] = -1
     clearance_m = np.clip((leasts - stop) * size_m, 0.0, clearance_up_to_m)
     return Collisions(firsts, unseen_firsts, clearance_m, margin_m)
+
+
+def _forecast(costs: Costmap, future: Future, is_timed: bool) -> tuple[F32, F32] | None:
+    """Return the horizons and the probabilities to check against, or None for the flow."""
+    forecast = costs.occupancy.forecast
+    if future is not None and not is_timed:
+        raise VoxtideError(f"future is {future!r}, but the poses have no times. Give times_s.")
+    if future == "flow" or (future is None and forecast is None):
+        return None
+    if isinstance(future, str) and future != "marginal":
+        raise VoxtideError(f'future is {future!r}. Give "flow", "marginal" or a mode\'s number.')
+    if forecast is None:
+        raise VoxtideError("This occupancy has no forecast. Leave out future, to use its flow.")
+    return forecast.horizons_s, forecast.chances(None if isinstance(future, str) else future)
+
+
+def _meet_during(
+    costs: Costmap,
+    span: tuple[I64, F64, I64],
+    marked: Bool,
+    near: Pose,
+    firsts: I64,
+    leasts: F64 | None,
+) -> None:
+    """Lower `firsts` and `leasts` for columns that are marked only during a span of time."""
+    rows, poses, entering = span
+    if not marked.any():
+        return
+    field_m = distances(marked, costs.grid.voxel_size_m)
+    met, least = meet_cells(poses, _frame(costs, 0), _body(costs), marked, field_m, near)
+    firsts[rows] = np.minimum(firsts[rows], np.maximum(met, entering))
+    if leasts is not None:
+        leasts[rows] = np.minimum(leasts[rows], least)
 
 
 def _unseen(costs: Costmap, unobserved: ArrayLike | None) -> Bool:

@@ -10,14 +10,14 @@ from typing import Any
 from voxtide.core.colours import RAMP_TOP_M
 from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy
-from voxtide.view import marks, palette, scene
+from voxtide.view import marks, motion, palette, scene
 from voxtide.view.assets import policy_hash, read_asset
 from voxtide.view.packing import fit
 from voxtide.view.perspective import choose_viewpoint
 from voxtide.view.raycast import FACE_LIGHT
 from voxtide.view.timeline import elapsed_s, thin
 
-_SCRIPTS = ("frames.js", "mesh.js", "raster.js", "orbit.js", "legend.js", "player.js")
+_SCRIPTS = ("frames.js", "mesh.js", "raster.js", "orbit.js", "legend.js", "motion.js", "player.js")
 
 
 @dataclass(frozen=True)
@@ -120,6 +120,12 @@ def _look(legend: dict[int, str], class_names: Sequence[str]) -> dict[str, Any]:
         "free_road": scene.Floor.FREE_ROAD,
         "classes": palette.class_colours(class_names).tolist(),
         "class_labels": sorted(legend.items()),
+        "motion": {
+            "names": motion.NAMES,
+            "colours": motion.COLOURS[: len(motion.NAMES)].tolist(),
+            "moving": motion.MOVING,
+            "likely": motion.LIKELY,
+        },
         "voxel": palette.VOXEL.tolist(),
         "hatch_px": palette.HATCH_PX,
         "ramp_top_m": RAMP_TOP_M,

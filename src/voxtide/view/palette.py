@@ -33,7 +33,8 @@ VOXEL = height_colour((np.arange(256) - OBSTACLE) * HEIGHT_STEP_M)
 VOXEL[: ROAD + 1] = (104, 110, 128), FREE_COLOUR, ROAD_COLOUR
 
 
-def _paints(classes: Classes) -> U8:
+def paints(classes: Classes) -> U8:
+    """Return the colour of each id."""
     return class_colours(classes.names) if classes.colours is None else classes.colours
 
 
@@ -46,14 +47,14 @@ def obstacle_paint(scene: Scene) -> tuple[U8, U8]:
     """Return (X, Y, Z) indices, and the (256, 3) colours that they give the obstacles."""
     if scene.classes is None:
         return scene.voxels, VOXEL
-    return scene.classes.voxels, _paints(scene.classes)
+    return scene.classes.voxels, paints(scene.classes)
 
 
 def floor_paint(scene: Scene) -> tuple[Array, U8]:
     """Return (X, Y) indices and their colours, for `hatch`. Lower indices are more cautious."""
     if scene.classes is None:
         return scene.floor, FLOOR
-    plain = _paints(scene.classes)[:, None].repeat(2, axis=1)
+    plain = paints(scene.classes)[:, None].repeat(2, axis=1)
     indices = scene.floor + scene.classes.floor.astype(np.uint16)
     return indices, np.concatenate([FLOOR[: Floor.FREE_ROAD], plain])
 

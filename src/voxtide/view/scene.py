@@ -30,6 +30,8 @@ BAND_TOP_M = 1.5
 HEADROOM_M = 2.0
 DRAWN_LAYERS = ("top_m", "semantics", "interior")
 """A scene needs no other optional layer."""
+MOTION_LAYERS = ("flow_mps", "instance", "forecast")
+"""What its flow colours and its futures need too."""
 
 _CEILING_SHARE = 0.3
 _MIN_WINDOW_M = 10.0

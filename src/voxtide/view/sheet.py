@@ -10,9 +10,10 @@ from voxtide.core.colours import RAMP_TOP_M, height_colour
 from voxtide.core.frame import Camera
 from voxtide.core.occupancy import Occupancy
 from voxtide.view import marks, palette
+from voxtide.view.motion import scene_at
 from voxtide.view.overlay import draw_overlay
 from voxtide.view.perspective import draw_perspective
-from voxtide.view.scene import Scene, make_scene
+from voxtide.view.scene import Scene
 from voxtide.view.top import draw_top
 
 _WIDTH, _MARGIN, _GAP = 1600, 24, 16
@@ -30,12 +31,18 @@ def picture(
     credit: str = "",
     class_names: Sequence[str] = (),
     draft: bool = False,
+    flow: bool = False,
+    horizon_s: float | None = None,
+    mode: int | None = None,
 ) -> Image.Image:
     """Return the map in 3D, from above and, given a camera, over its picture.
 
-    A `draft` casts a quarter of the rays, which is enough for the frames of an animation.
+    A `draft` casts a quarter of the rays, which is enough for the frames of an animation. `flow`
+    colours by motion. `horizon_s` shows the future: the forecast's marginal or one `mode`, or else,
+    with `flow` or no forecast, the map carried along its flow.
     """
-    scene, scale = make_scene(occupancy, class_names), 1 if draft else 2
+    scene, when = scene_at(occupancy, class_names, flow, horizon_s, mode)
+    scale, title = 1 if draft else 2, ", ".join(filter(None, (title, when)))
     legend_y = _HEADER + _ROW + (_GAP + _CAMERA_ROW if camera else 0)
     height = legend_y + _LEGEND + (_CLASS_ROWS * _CLASS_ROW if scene.classes else 0)
     height += _CREDIT if credit else 0
@@ -52,7 +59,7 @@ def picture(
         _place(sheet, panel, ((_WIDTH - panel.width) // 2, _HEADER + _ROW + _GAP), "Camera")
     _floor_legend(sheet, legend_y + _LEGEND // 2 - 2, scene)
     if scene.classes:
-        _class_legend(sheet, legend_y + _LEGEND, scene.legend(), palette.class_colours(class_names))
+        _class_legend(sheet, legend_y + _LEGEND, scene.legend(), palette.paints(scene.classes))
     else:
         _height_legend(sheet, legend_y + _LEGEND // 2 - 2)
     marks.write(sheet, (_MARGIN, height - 24), credit, 15, palette.MUTED, room_px=_INNER)

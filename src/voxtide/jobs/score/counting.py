@@ -13,6 +13,7 @@ from voxtide.core.errors import VoxtideError
 from voxtide.core.scoring import Sample
 from voxtide.formats import Entry
 from voxtide.jobs.progress import Progress
+from voxtide.jobs.score.motion import Motions
 from voxtide.jobs.score.plan import Plan
 from voxtide.mapping.in_flight import is_large
 from voxtide.metrics.ray_iou import RayIoU
@@ -59,12 +60,14 @@ class Counted:
     scenes: list[dict[str, Tallies]]
     """For each side of the plan, by scene."""
     worst: list[Ranked]
+    motions: Motions
 
 
 def count(plan: Plan, blank: Tallies, workers: int, progress: Progress) -> Counted:
     """Return the same tallies for any number of workers. The first bad frame's error is raised."""
     runs = [(s, k) for s, frames in plan.scenes.items() for k in range(0, len(frames), _RUN_FRAMES)]
-    whole = Counted([{scene: blank.empty() for scene in plan.scenes} for _ in plan.sides], [])
+    empty = [{scene: blank.empty() for scene in plan.scenes} for _ in plan.sides]
+    whole = Counted(empty, [], Motions(plan))
     done, total, stop = 0, sum(map(len, plan.scenes.values())), Event()
     progress(done, total)
     if any(is_large(meta.grid) for meta in plan.truth.metas.values()):
@@ -72,9 +75,10 @@ def count(plan: Plan, blank: Tallies, workers: int, progress: Progress) -> Count
     pool = ThreadPoolExecutor(workers, thread_name_prefix="voxtide")
     try:
         parts = pool.map(lambda run: _count_run(plan, run[0], run[1], blank, stop), runs)
-        for (scene, _), (tallies, ranked) in zip(runs, parts, strict=True):
+        for (scene, _), (tallies, ranked, motions) in zip(runs, parts, strict=True):
             for scenes, part in zip(whole.scenes, tallies, strict=True):
                 scenes[scene].merge(part)
+            whole.motions.merge(motions)
             whole.worst = _worst([*whole.worst, *ranked])
             progress(done := done + len(ranked), total)
     finally:
@@ -85,7 +89,8 @@ def count(plan: Plan, blank: Tallies, workers: int, progress: Progress) -> Count
 
 def _count_run(
     plan: Plan, scene: str, start: int, blank: Tallies, stop: Event
-) -> tuple[list[Tallies], list[Ranked]]:
+) -> tuple[list[Tallies], list[Ranked], Motions]:
+    motions = Motions(plan)
     frames, tallies, ranked = plan.scenes[scene], [blank.empty() for _ in plan.sides], []
     before: Sequence[Sample | None] = [None] * len(plan.sides)
     if start and plan.poses.places:
@@ -94,9 +99,10 @@ def _count_run(
         if stop.is_set():
             break
         samples, alone = plan.samples(scene, entry), []
-        for side, into, sample, previous in zip(plan.sides, tallies, samples, before, strict=True):
+        for k, (side, sample, previous) in enumerate(zip(plan.sides, samples, before, strict=True)):
             try:
-                alone.append(_add(into, replace(sample, previous=previous)))
+                alone.append(_add(tallies[k], replace(sample, previous=previous)))
+                motions.add(scene, entry, k, sample)
             except VoxtideError as error:
                 raise VoxtideError(
                     f"{side.files[entry].path} against {entry.path}: {error}"
@@ -105,7 +111,7 @@ def _count_run(
         ranked.append(Ranked(scene, entry, scores["iou"], scores["miou"]))
         before = list(map(as_previous, samples))
         del samples, sample  # before the next are read
-    return tallies, ranked
+    return tallies, ranked, motions
 
 
 def _add(tallies: Tallies, sample: Sample) -> VoxelIoU:

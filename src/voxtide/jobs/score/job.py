@@ -8,6 +8,7 @@ from typing import Any
 from voxtide.core.errors import VoxtideError
 from voxtide.jobs.progress import Progress, no_progress
 from voxtide.jobs.score.counting import Ranked, Tallies, count
+from voxtide.jobs.score.motion import flow_scores
 from voxtide.jobs.score.plan import Plan, make_plan
 from voxtide.jobs.score.requirements import parse_requirement
 from voxtide.jobs.score.result import describe, scores_of, total_of
@@ -42,10 +43,12 @@ def score(
     plan, notes = make_plan(predictions, _path(truth), split, _path(poses) if poses else None)
     blank = Tallies.of(plan.truth.benchmark, mask)
     texts = [require] if isinstance(require, str) else require
-    requirements = [parse_requirement(text, scores_of(blank)) for text in texts]
+    names = scores_of(blank) | flow_scores(None)
+    requirements = [parse_requirement(text, names) for text in texts]
 
     counted = count(plan, blank, workers, progress)
     scores = scores_of(total_of(counted.scenes[0].values()))
+    scores |= flow_scores(counted.motions.result(0))
     result = describe(plan, counted, notes) | {
         "prediction": str(prediction),
         "truth": str(truth),

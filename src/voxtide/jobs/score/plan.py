@@ -9,7 +9,7 @@ import numpy as np
 
 from voxtide.core.arrays import F64
 from voxtide.core.benchmarks import own_benchmark
-from voxtide.core.occupancy import State
+from voxtide.core.occupancy import Occupancy, State
 from voxtide.core.scoring import Sample
 from voxtide.formats import Entry, Labels, open_labels
 from voxtide.formats.registry import OWN
@@ -44,11 +44,7 @@ class Plan:
 
     def samples(self, scene: str, entry: Entry) -> list[Sample]:
         """Read one frame: a sample for each side."""
-        truth, place = self.truth.read(entry), self.poses.places.get(entry)
-        if place:
-            truth = replace(
-                truth, world_from_grid=place.world_from_grid, timestamp_ns=place.timestamp_ns
-            )
+        truth, place = self.true_frame(entry), self.poses.places.get(entry)
         mount_m = self.known_mount_m(entry)
         mount_m = nominal_mount_m(self.truth, entry) if mount_m is None else mount_m
         origins_m = ray_origins_m(truth, self.truth.format, place, mount_m)
@@ -56,6 +52,15 @@ class Plan:
         if place:
             frame = replace(frame, posed=True, speed_mps=place.speed_mps(), path_xy=place.path_xy())
         return [replace(frame, prediction=s.labels.read(s.files[entry])) for s in self.sides]
+
+    def true_frame(self, entry: Entry) -> Occupancy:
+        """Read one frame of the truth, with its pose and time if they are known."""
+        truth, place = self.truth.read(entry), self.poses.places.get(entry)
+        if not place:
+            return truth
+        return replace(
+            truth, world_from_grid=place.world_from_grid, timestamp_ns=place.timestamp_ns
+        )
 
     def known_mount_m(self, entry: Entry) -> F64 | None:
         """Return the LiDAR's place in our own format's grid, if either folder records it."""

@@ -37,6 +37,7 @@ def describe(plan: Plan, counted: Counted, notes: Iterable[str]) -> dict[str, An
         "frames": sum(map(len, plan.scenes.values())),
         "scenes": len(plan.scenes),
         "safety": total.safety.result(),
+        "motion": counted.motions.result(0),
         "notes": [*notes, *remarks.notes(plan, total, scores)],
         "not_measured": {
             name: remarks.why_missing(name, plan, total)
@@ -91,6 +92,7 @@ def _comparison(plan: Plan, counted: Counted, scores: Scores) -> dict[str, Any]:
         "prediction": str(plan.sides[1].path),
         "scores": others,
         "safety": total.safety.result(),
+        "motion": counted.motions.result(1),
         "difference": {
             name: None if value is None or (other := others[name]) is None else value - other
             for name, value in scores.items()

@@ -23,7 +23,7 @@ def _parts(result: Result) -> Iterator[RenderableType]:
     yield _text(words.heading(result), "bold")
     yield _hanging(words.facts(result).items())
     shown = [tables.per_class(result), *tables.overlap(result), *tables.safety(result)]
-    for table in filter(None, [*shown, tables.comparison(result)]):
+    for table in filter(None, [*shown, *tables.motion(result), tables.comparison(result)]):
         yield from _table(table)
     for title, lines in words.remarks(result).items():
         yield from (Text(), _text(title, "bold"), _hanging(("-", line) for line in lines))

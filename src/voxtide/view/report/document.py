@@ -55,6 +55,7 @@ def _body(result: Result, worst: Iterable[Sample]) -> Iterator[Markup]:
     overall, by_range = tables.safety(result)
     panels = [table_panel(overall), *plots.panels(result), table_panel(by_range, "panel")]
     yield from section("Safety", panels)
+    yield from section("Motion", [table_panel(table, "panel") for table in tables.motion(result)])
     if result["worst_frames"]:
         yield from (tag("h2", "Worst frames"), frames(result["worst_frames"], worst))
 

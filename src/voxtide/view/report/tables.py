@@ -76,6 +76,29 @@ def safety(result: Result) -> list[Table | None]:
     ]
 
 
+def motion(result: Result) -> list[Table | None]:
+    """Return the flow's errors, and the futures' IoU by horizon, with the other prediction's."""
+    sides = {"": result.get("motion"), "Other: ": (result["comparison"] or {}).get("motion")}
+    return [table for side, scores in sides.items() if scores for table in _motion(side, scores)]
+
+
+def _motion(side: str, scores: Result) -> list[Table | None]:
+    flow = [[label(name), number(value, name)] for name, value in scores["flow"].items()]
+    columns = [f"{horizon_s:g} s" for horizon_s in scores["horizons_s"]]
+
+    def rows(part: str) -> list[list[str]]:
+        return [[label(name), *map(number, row[part])] for name, row in scores["futures"].items()]
+
+    counts = ", ".join(f"{n:,} at {c}" for n, c in zip(scores["frames"], columns, strict=True))
+    note = f"The baseline is the present, moved by the true ego motion. Frames: {counts}."
+    return [
+        _table(f"{side}Flow", ["m/s"], flow),
+        _table(f"{side}Future IoU, movers", columns, rows("movers"), note),
+        _table(f"{side}Future IoU, static", columns, rows("static")),
+        _table(f"{side}Future IoU, all", columns, rows("iou")),
+    ]
+
+
 def comparison(result: Result) -> Table | None:
     """Return both predictions' scores, and how sure each difference is."""
     if not (other := result["comparison"]):

@@ -25,6 +25,12 @@ _LABELS = {
     "occ_score": "OccScore",
     "ece": "Calibration error",
     "brier": "Brier score",
+    "movers_error_mps": "Error on movers",
+    "movers_speed_mps": "Their true speed",
+    "static_error_mps": "Error on static voxels",
+    "advected": "Along the flow",
+    "likeliest": "Likeliest mode",
+    "best_of_k": "Best of K modes",
 } | {name: measure.title for name, measure in MEASURES.items()}
 _MASKS = {
     "camera": "camera: only voxels that the cameras see",
@@ -41,7 +47,9 @@ def label(name: str) -> str:
 
 def number(value: float | None, name: str = "", sign: str = "") -> str:
     """Return a score as leaderboards print it: percent to two places, and m/s to three."""
-    return BLANK if value is None else f"{value:{sign}z.{3 if name in ('ave', 'mave') else 2}f}"
+    return (
+        BLANK if value is None else f"{value:{sign}z.{3 if name.endswith(('ave', '_mps')) else 2}f}"
+    )
 
 
 def span(interval: Sequence[float] | None, name: str = "", sign: str = "") -> str:

@@ -4,17 +4,22 @@ const byId = (id) => document.getElementById(id);
 const run = JSON.parse(byId("data").textContent);
 const look = run.look;
 
-async function unpack(record) {
-  const text = atob(record.data);
+function inflate(data) {
+  const text = atob(data);
   const packed = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
   const stream = new Response(packed).body.pipeThrough(new DecompressionStream("deflate"));
-  const buffer = await new Response(stream).arrayBuffer();
+  return new Response(stream).arrayBuffer();
+}
+
+async function unpack(record) {
+  const buffer = await inflate(record.data);
   const [nx, ny, nz] = record.shape;
   const nodes = new Float32Array(buffer, 0, record.nodes[0] * record.nodes[1]);
   const classesAt = nodes.byteLength + nx * ny * (1 + nz);
   return {
     ...record,
+    motion: await unpackMotion(record),
     road: roadAtCorners(record, nodes),
     floor: new Uint8Array(buffer, nodes.byteLength, nx * ny),
     voxels: new Uint8Array(buffer, nodes.byteLength + nx * ny, nx * ny * nz), // (Z, X, Y)

@@ -2,7 +2,9 @@
 
 const css = (colour) => `rgb(${colour})`;
 
-function buildLegend() {
+// `motionIds` are the motion colours in use, or null for the usual ones.
+function buildLegend(motionIds) {
+  for (const id of ["legend", "ticks"]) byId(id).replaceChildren();
   const entry = (label) => {
     const item = byId("legend").appendChild(document.createElement("li"));
     item.append(document.createElement("span"), label);
@@ -14,8 +16,10 @@ function buildLegend() {
   }
   const arrow = look.ego_outline.map(([x, y]) => `${50 - 64 * y}% ${60 - 100 * x}%`);
   Object.assign(entry("Ego"), { background: "white", clipPath: `polygon(${arrow})` });
-  for (const [id, name] of look.class_labels) entry(name).background = css(look.classes[id]);
-  byId("heights").hidden = run.frames.every((record) => record.has_classes);
+  const { names, colours } = look.motion, namesRoad = look.floor_labels.some(([kind]) => kind === look.free_road);
+  if (motionIds) for (const id of motionIds.slice(+namesRoad)) entry(names[id]).background = css(colours[id]);
+  else for (const [id, name] of look.class_labels) entry(name).background = css(look.classes[id]);
+  byId("heights").hidden = Boolean(motionIds) || run.frames.every((record) => record.has_classes);
   const ramp = look.voxel.slice(look.obstacle, look.obstacle + 1 + Math.round(look.ramp_top_m / look.height_step_m));
   byId("ramp").style.background = `linear-gradient(90deg, ${ramp.map(css)})`;
   for (let metres = 0; metres <= look.ramp_top_m; metres++) {

@@ -27,6 +27,7 @@ function shownVoxels(frame, layers, cutM) {
 function openVoxels(frame, shown) {
   const { shape: [nx, ny, nz], voxels, classes } = frame;
   const layer = nx * ny, list = [];
+  const firstClass = look.voxel.length + (frame.byMotion ? look.classes.length : 0);
   for (let i = 0; i < shown.length; i++) {
     if (!shown[i]) continue;
     const z = (i / layer) | 0, x = ((i - z * layer) / ny) | 0, y = i - z * layer - x * ny;
@@ -35,7 +36,7 @@ function openVoxels(frame, shown) {
       (y === 0 || !shown[i - 1] ? 4 : 0) | (y === ny - 1 || !shown[i + 1] ? 8 : 0) |
       (z === 0 || !shown[i - layer] ? 16 : 0) | (z === nz - 1 || !shown[i + layer] ? 32 : 0);
     const byClass = classes && voxels[i] >= look.obstacle;
-    if (open) list.push(x, y, z, byClass ? look.voxel.length + classes[i] : voxels[i], open);
+    if (open) list.push(x, y, z, byClass ? firstClass + classes[i] : voxels[i], open);
   }
   return Int32Array.from(list);
 }

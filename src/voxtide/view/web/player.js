@@ -9,7 +9,8 @@ const opening = run.frames.length >> 1; // by then the map has filled in
 const home = run.frames[opening].viewpoint;
 const orbit = new Orbit(canvas, home, redraw);
 const rasters = new Map();
-let frame, cubes, queued, settling, playing;
+const motionPanel = new MotionPanel(foresee);
+let present, frame, cubes, queued, settling, playing;
 
 function rasterFor(samples, finest) {
   const width = Math.max(1, canvas.clientWidth), height = Math.max(1, canvas.clientHeight);
@@ -57,13 +58,18 @@ function remesh() {
   redraw();
 }
 
+function foresee() {
+  if (present) frame = motionPanel.apply(present);
+  remesh();
+}
+
 async function show(position) {
   slider.value = position;
   canvas.ariaBusy = "true";
   const unpacked = await unpack(run.frames[position]);
   if (slider.valueAsNumber !== position) return; // a later request has overtaken this one
-  frame = unpacked;
-  remesh();
+  present = unpacked;
+  foresee();
 }
 
 // Plays on the log's clock, skipping frames if drawing falls behind, and loops.
@@ -113,8 +119,8 @@ function start() {
   byId("view-top").onclick = () => setView(true);
   document.onkeydown = (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (step && event.target.type !== "range") seek(slider.valueAsNumber + step);
-    if (event.key === " " && !event.target.matches("button, [type=checkbox]")) byId("play").click();
+    if (step && !["range", "radio"].includes(event.target.type)) seek(slider.valueAsNumber + step);
+    if (event.key === " " && !event.target.matches("button, [type=checkbox], [type=radio]")) byId("play").click();
   };
   new ResizeObserver(redraw).observe(canvas);
   show(opening);

@@ -2,7 +2,7 @@
 
 const pixel = ([r, g, b], light = 1) => (255 << 24) | ((b * light) << 16) | ((g * light) << 8) | (r * light);
 const FLOOR_PIXELS = Int32Array.from(look.floor.flat(), (colour) => pixel(colour));
-const FACE_PIXELS = look.face_light.map((light) => Int32Array.from([...look.voxel, ...look.classes], (c) => pixel(c, light)));
+const FACE_PIXELS = look.face_light.map((light) => Int32Array.from([...look.voxel, ...look.classes, ...look.motion.colours], (c) => pixel(c, light)));
 const CLASS_PIXELS = Int32Array.from(look.classes, (colour) => pixel(colour));
 const STRIPE_PIXELS = look.face_light.map((light) => pixel(look.voxel[UNOBSERVED], light * 1.25));
 

@@ -1,0 +1,1 @@
+"""Voxels carried along their flow, and grids looked up from other poses."""

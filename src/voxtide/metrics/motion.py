@@ -1,0 +1,59 @@
+"""Flow, and every future that a prediction gives, against what came to be."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from voxtide.core.benchmarks import Benchmark
+from voxtide.core.occupancy import Occupancy
+from voxtide.core.scoring import Sample
+from voxtide.metrics.futures import ROWS, FutureIoU, _flow_sums, _overlaps
+from voxtide.metrics.tally import percent
+
+
+class Motion(FutureIoU):
+    """`FutureIoU` for a prediction that may have only flow, with the row "advected" beside it.
+
+    `advect` carries an occupancy to a horizon. A sample with no later truth counts for flow alone.
+    """
+
+    def __init__(
+        self,
+        benchmark: Benchmark,
+        horizons_s: Sequence[float],
+        advect: Callable[[Occupancy, float], Occupancy],
+    ) -> None:
+        super().__init__(benchmark, horizons_s)
+        self.advect = advect
+        self.counts["advected"] = np.zeros((len(horizons_s), 2, 2), np.int64)
+        self.counts["frames"] = np.zeros(len(horizons_s), np.int64)
+
+    def add(self, sample: Sample) -> None:
+        """Count one frame whose truth has flow."""
+        present, later = sample.prediction, getattr(sample, "later", ())
+        has_forecast = any(later) and present.forecast is not None
+        if has_forecast:
+            super().add(sample)
+        else:
+            self.counts["flow"] += _flow_sums(present, sample.truth)
+        for index, truth in enumerate(later):
+            if truth is not None:
+                carried = self.advect(present, self.horizons_s[index])
+                baseline, advected = _overlaps([present, carried], sample.truth, truth)
+                self.counts["overlaps"][0, index] += baseline * (not has_forecast)
+                self.counts["advected"][index] += advected * (present.flow_mps is not None)
+                self.counts["frames"][index] += 1
+
+    def result(self) -> dict[str, Any]:
+        """Return "flow", "horizons_s", "frames" at each, and "futures": the rows that were met."""
+        scores, counts = super().result(), self.counts["advected"]
+        parts = {"iou": counts.sum(1), "movers": counts[:, 0], "static": counts[:, 1]}
+        scores["advected"] = {name: [percent(*at) for at in part] for name, part in parts.items()}
+        rows = {name: scores[name] for name in (ROWS[0], "advected", *ROWS[1:])}
+        return {
+            "flow": scores["flow"],
+            "horizons_s": scores["horizons_s"],
+            "frames": self.counts["frames"].tolist(),
+            "futures": {k: row for k, row in rows.items() if set(row["iou"]) != {None}},
+        }
