@@ -35,7 +35,6 @@ from voxtide.runtime.description import input_types
 DESIGNS = {
     "cameras-lift": {"model.lifting": "depth", "model.temporal": "gate"},
     "cameras-attention": {"model.lifting": "attention", "model.temporal": "gate"},
-    "cameras-bevformer": {"model.lifting": "attention", "model.temporal": "attention"},
     "cameras-average": None,
     "memory-gate": {"model.temporal": "gate"},
     "memory-attention": {"model.temporal": "attention"},
