@@ -57,8 +57,10 @@ def in_boxes(boxes, points_world, margin_m):
 def trail(log, index, labels):
     """Return the states of the voxels that movers have left."""
     grid, earlier = labels.grid, log[max(index - 10, 0)].boxes
-    centres = transform(labels.world_from_grid, grid.centres_m(np.argwhere(labels.state >= 0)))
-    held = np.flatnonzero(in_boxes(earlier, centres, (0, 0, -0.4)))
+    centres = grid.centres_m(np.argwhere(labels.state >= 0))
+    is_raised = centres[:, 2] > log.ground_z_m + 0.6
+    centres = transform(labels.world_from_grid, centres)
+    held = np.flatnonzero(in_boxes(earlier, centres, 0) & is_raised)
     return labels.state.ravel()[held[~in_boxes(log[index].boxes, centres[held], 0.6)]]
 
 

@@ -66,7 +66,7 @@ def _warp_row(source: F32, warp: F32, v: int, inverse: float, out: F32, places: 
             out[u] = np.nan
             continue
         j, i = np.uint32(i32(x)), np.uint32(i32(y))
-        x, y = x - f32(j), y - f32(i)
+        x, y = x - f32(i32(x)), y - f32(i32(y))
         above = source[i, j] + x * (source[i, j + one] - source[i, j])
         below = source[i + one, j] + x * (source[i + one, j + one] - source[i + one, j])
         out[u] = above + y * (below - above)

@@ -52,8 +52,8 @@ class Depth:
 def match(view: View, pairing: Pairing) -> Depth:
     """Return the depth wherever one plane matches clearly better than the rest."""
     warps = np.stack([view.warp_to(source) for source in pairing.sources])
-    rows, columns = np.indices(view.grey.shape, np.float32)
-    shifts = np.max([parallax(warp, rows, columns) for warp in warps], 0)
+    pixels = np.indices(view.grey.shape, np.float32)
+    shifts = np.max([parallax(warp, pixels[0], pixels[1]) for warp in warps], 0)
     step = 1 / float(shifts.mean())
     planes = min(math.ceil(_WIDEST_RAD * view.focal_px / _PLANES_BY) * _PLANES_BY, _MOST_PLANES)
     sources = np.stack([source.grey for source in pairing.sources])

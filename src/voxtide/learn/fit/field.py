@@ -67,7 +67,7 @@ class Field:
             for index in np.resize(np.random.default_rng(0).permutation(len(targets)), steps):
                 with torch.enable_grad():
                     optimiser.zero_grad()
-                    torch.autograd.backward(self.loss(targets[index]))
+                    torch.autograd.backward(self.loss(targets[int(index)]))
                 optimiser.step()
         finally:
             torch.set_num_threads(threads)

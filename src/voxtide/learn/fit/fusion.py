@@ -40,7 +40,7 @@ class Tally:
             camera_from_cell = invert(sight.world_from_camera) @ self._world_from_cell
             trust = np.array([(size_m / 2) ** 2 + (_DRIFT_MPS * age_s) ** 2, sight.slack**2 / 4])
             points = sight.points[: None if passing else sight.lasting]
-            cell_from_camera = np.linalg.inv(camera_from_cell)
+            cell_from_camera = np.linalg.inv(camera_from_cell).astype(np.float64)
             voting.add_surfaces(
                 points,
                 sight.classes,
@@ -94,7 +94,7 @@ def fuse(now: Seen, around: Sequence[Seen], grid: GridSpec, scheme: ClassScheme)
 
 def _surfaces(
     present: Tally, lasting: Tally, scheme: ClassScheme, can_move: bool
-) -> tuple[I64, F64, I64, U8]:
+) -> tuple[I64, F64, U8]:
     """Return the (N, 3) occupied cells, with their tops and their classes."""
     grid, now, ever = present.grid, present.sums, lasting.sums
     stands = lasting.standing() & (_PRESENT * now[..., THROUGH] < ever[..., COVER])
@@ -116,9 +116,8 @@ def _surfaces(
 def _is_ground(places_m: F64, grid: GridSpec) -> Bool:
     """The lowest thing seen is not ground if it is far above the road, as a tree's crown is."""
     highest_m = grid.lower_m[2] + _ROAD_AT_MOST_M + _STEEPEST * np.hypot(*places_m[:, :2].T)
-    return (heights_above_ground(places_m.T.astype(np.float32)) < _GROUND_M) & (
-        places_m[:, 2] < highest_m
-    )
+    is_lowest = heights_above_ground(places_m.T.astype(np.float32)) < _GROUND_M
+    return np.asarray(is_lowest & (places_m[:, 2] < highest_m))
 
 
 def _lane(grid: GridSpec) -> Bool:

@@ -44,14 +44,15 @@ def _feet(depth: Depth, world_from_ego: F64) -> F32:
     """
     view, inverse = depth.view, depth.inverse
     ego_from_camera = invert(world_from_ego) @ view.world_from_camera
-    at = tuple(axis * _EVERY for axis in np.nonzero(inverse[::_EVERY, ::_EVERY] > 0))
-    road = fit_ground_plane(transform(ego_from_camera, view.points(*at, inverse[at])))
+    rows, columns = np.argwhere(inverse[::_EVERY, ::_EVERY] > 0).T * _EVERY
+    points = view.points(rows, columns, inverse[rows, columns])
+    road = fit_ground_plane(transform(ego_from_camera, points))
     if road is None:
         return np.zeros(inverse.shape[1], np.float32)
     *up, camera_m = np.array([-road.slope_x, -road.slope_y, 1, -road.z_m]) @ ego_from_camera
-    rows, columns = np.indices(inverse.shape, sparse=True)
+    v, u = np.ogrid[: inverse.shape[0], : inverse.shape[1]]
     per_column, per_row, base = up @ view.camera_from_image
-    fall = -(per_column * columns + per_row * rows + base)  # metres for each metre of depth
+    fall = -(per_column * u + per_row * v + base)  # metres for each metre of depth
     is_sunk = fall - _SUNK_SLOPE > (camera_m + _SUNK_M) * (inverse + depth.slack)
     is_sunk = ndimage.minimum_filter(is_sunk, int(_SUNK_RAD * view.focal_px) | 1)
     standing = (is_sunk * fall).max(0) / max(camera_m, _SUNK_M)

@@ -77,5 +77,5 @@ def _without(sight: Sight, field: Field, unneeded: Bool) -> Sight:
         transform(grid_from_camera, sight.points[: sight.lasting, :3])
     )
     dropped = np.flatnonzero(inside)[unneeded[tuple(cells.T)]]
-    points, classes = (np.delete(values, dropped, 0) for values in (sight.points, sight.classes))
+    points, classes = np.delete(sight.points, dropped, 0), np.delete(sight.classes, dropped)
     return replace(sight, points=points, classes=classes, lasting=sight.lasting - len(dropped))

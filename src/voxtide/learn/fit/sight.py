@@ -79,9 +79,9 @@ def _areas_m2(depth: Depth) -> F32:
 
     Across a plane, inverse depth is linear in the pixel, and its slopes give the normal.
     """
-    inverse, (_, _, middle_u), (_, _, middle_v) = depth.inverse, *depth.view.intrinsics[:2].tolist()
+    inverse, (middle_u, middle_v) = depth.inverse, depth.view.intrinsics[:2, 2].tolist()
     down, across = np.gradient(inverse)
-    rows, columns = np.indices(inverse.shape, np.float32, sparse=True)
+    rows, columns = np.indices(inverse.shape, np.float32)
     ahead = inverse - across * (columns - middle_u) - down * (rows - middle_v)
     with np.errstate(divide="ignore", invalid="ignore"):
         slant = np.sqrt((down**2 + across**2) * depth.view.focal_px**2 + ahead**2) / inverse

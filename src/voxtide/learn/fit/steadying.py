@@ -112,7 +112,8 @@ def _rays(old: View, new: View) -> tuple[F64, F64]:
         ends = (small + 0.5) * 2**level - 0.5
     kept = (misfits < _MISFIT) & ((ends > 0) & (ends < new.grey.shape[::-1])).all(1)
     ones = np.ones(kept.sum())
-    return old.points(*starts[kept].T[::-1], ones), new.points(*ends[kept].T[::-1], ones)
+    starts, ends = starts[kept], ends[kept]
+    return old.points(starts[:, 1], starts[:, 0], ones), new.points(ends[:, 1], ends[:, 0], ones)
 
 
 def _corners(grey: F32) -> F64:
@@ -129,4 +130,4 @@ def _corners(grey: F32) -> F64:
 
 def _halved(grey: F32) -> F32:
     rows = grey[:-1:2] + grey[1::2]
-    return (rows[:, :-1:2] + rows[:, 1::2]) / 4
+    return np.asarray((rows[:, :-1:2] + rows[:, 1::2]) / 4, np.float32)

@@ -46,7 +46,7 @@ def warp(
         padding_mode="border",
         align_corners=False,
     )
-    return warped.unflatten(0, sources.shape[:2]), valid
+    return torch.unflatten(warped, 0, sources.shape[:2]), valid
 
 
 def photometric_error(first: Tensor, second: Tensor) -> Tensor:
