@@ -57,7 +57,7 @@ class LabelledSource:
         config, scene = self.config, self.scene
         window = window_of(scene, config)
         table = class_table(scene.class_names, config.class_names)
-        sensing, has_pictures = Sensing(config, grid), False
+        sensing, has_pictures = Sensing(config, grid, log.class_names), False
         for frame, entry in self._frames(log):
             if entry is None:
                 sensing.pass_by(frame)

@@ -77,7 +77,7 @@ def simulated_clip(
     if config.horizons_s and (name == "junction" or rng.random() < _FORWARD_CLIPS):
         ego_from_grid = make_pose((FRONT_M, 0, 0)) @ ego_from_grid
     kept = 10 ** rng.uniform(-2.3, -1) if rng.random() < _FAINT_CLIPS else 1.0
-    sensing, truth = Sensing(config, grid), Truth(log.scene)
+    sensing, truth = Sensing(config, grid, log.class_names), Truth(log.scene)
     table = class_table(OCC3D_CLASSES, config.class_names)
     futures = SceneFutures(log.scene, grid, config.horizons_s) if config.horizons_s else None
     for index in range(0, count, stride):
