@@ -32,6 +32,7 @@ def test_a_forecast_comes_back_and_plain_numpy_reads_it(tmp_path):
         ("horizons_s", lambda a: a[::-1], "rising"),
         ("horizons_s", lambda a: a[0], "rising"),
         ("horizons_s", lambda a: a * [1, 1, np.inf], "within 60 s"),
+        ("horizons_s", lambda a: np.linspace(1, 3, 65), "over 64"),
         ("mode_probabilities", lambda a: a / 2, "sums to 1"),
         ("modes", lambda a: a.astype(object), "damaged"),
     ],

@@ -23,7 +23,7 @@ FORECAST = {field.name: f"forecast_{field.name}" for field in fields(Forecast)}
 OPTIONAL = (*LAYERS, "forecast")
 """What a reader may leave out."""
 _GRID = ("lower_m", "voxel_size_m")  # repeated in each frame, so that it opens away from its folder
-_LATEST_S = 60.0
+_LATEST_S, _MOST_FUTURES = 60.0, 64
 
 
 def encode_occupancy(occupancy: Occupancy) -> bytes:
@@ -82,6 +82,8 @@ def _forecast_of(arrays: dict[str, Array]) -> Forecast | None:
         raise VoxtideError(
             f"its forecast lacks {', '.join(missing)}. Store all five forecast arrays, or none."
         )
+    if max(arrays[FORECAST[n]].size for n in ("horizons_s", "mode_probabilities")) > _MOST_FUTURES:
+        raise VoxtideError(f"its forecast has over {_MOST_FUTURES} horizons or modes. Store fewer.")
     if arrays[FORECAST["span"]].max(initial=0) > np.iinfo(np.uint8).max:
         raise VoxtideError("forecast_span holds a layer past 255. Store it as uint8.")
     if not np.abs(arrays[FORECAST["horizons_s"]]).max(initial=0) <= _LATEST_S:

@@ -61,7 +61,7 @@ def scene_at(
             "along its flow."
         )
     if forecast is not None and not flow and (horizon_s or mode is not None):
-        horizon_s = horizon_s or float(forecast.horizons_s[-1])
+        horizon_s = float(forecast.horizons_s[-1]) if horizon_s is None else horizon_s
         scene = _forecast_scene(occupancy, horizon_s, mode)
         if mode is None:
             return scene, f"in {horizon_s:g} s, marginal"
