@@ -57,7 +57,7 @@ def _move(scene: Occupancy, horizon_s: float, swept: bool) -> None:
     for name, layer in layers.items():
         layer[movers] = _BLANKS[name]
     terrain = survey(without_interior(replace(scene, flow_mps=None)))
-    starts = np.column_stack(np.unravel_index(bodies.cells, grid.shape)) + 0.5
+    starts = np.column_stack(np.unravel_index(bodies.cells, grid.shape)).astype(np.float64) + 0.5
     ends = starts + bodies.flow_mps * (horizon_s / grid.voxel_size_m)
     if terrain.road.found:
         _pave(scene, movers, terrain)

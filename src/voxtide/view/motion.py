@@ -16,8 +16,16 @@ from voxtide.view.scene import OBSTACLE, Classes, Scene, make_scene
 
 ROAD, STANDING, UNKNOWN, MOVING = range(4)
 """Ids. From `MOVING` on come eight ways, fast and then slow, and from `LIKELY` on probabilities."""
-_WAYS = ("forward", "forward left", "left", "back left", "back", "back right", "right")
-_WAYS += ("forward right",)
+_WAYS = (
+    "forward",
+    "forward left",
+    "left",
+    "back left",
+    "back",
+    "back right",
+    "right",
+    "forward right",
+)
 _HUES = (0.0, 0.08, 0.15, 0.33, 0.58, 0.68, 0.78, 0.9)  # not the floor's teal
 SLOW_MPS = 3.0
 LIKELY = MOVING + 2 * len(_WAYS)
@@ -90,7 +98,9 @@ def _forecast_scene(present: Occupancy, horizon_s: float, mode: int | None) -> S
     ids = flow_ids(flow_at(present, cells))
     is_new = (ids >= MOVING) | (present.state.take(cells) != State.OCCUPIED.value)
     chances = present.forecast.chances(mode)[present.forecast.index(horizon_s)]
-    levels = np.digitize(chances.take(cells[is_new] // scene.grid.shape[2]), np.float32(CHANCES))
+    levels = np.digitize(
+        chances.take(cells[is_new] // scene.grid.shape[2]), np.array(CHANCES, "f4")
+    )
     ids[is_new] = np.where(levels, LIKELY + levels - 1, UNKNOWN)  # the forecast lost that mover
     return _painted(scene, cells, ids)
 

@@ -79,6 +79,14 @@ def test_a_prediction_with_neither_reads_no_later_frame(true, tmp_path, monkeypa
     assert result["motion"] is None and not result["requirements"][0]["passed"]
 
 
+def test_a_height_that_drifts_in_the_poses_moves_no_surface(tmp_path):
+    def drifting(time_s):
+        return replace(truth(time_s), world_from_grid=make_pose((0.8 * time_s, 0, 0.3 * time_s)))
+
+    rows = vt.score(folder(tmp_path, drifting), tmp_path)["motion"]["futures"]
+    assert rows["advected"]["iou"] == [100, 100, None]
+
+
 def test_a_turned_ego_loses_no_pole_and_turns_its_flow():
     world = World(GRID).solid((2, 2.4), (0, 0.4), 1.4, 0.3, flow_mps=(1, 0))
     for yaw_rad in np.linspace(-1.5, 1.5, 13):

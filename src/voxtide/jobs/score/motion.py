@@ -10,7 +10,7 @@ from voxtide.formats import Entry
 from voxtide.jobs.score.plan import Plan
 from voxtide.jobs.score.track import Place
 from voxtide.metrics.futures import FutureSample
-from voxtide.metrics.later import seen_from
+from voxtide.metrics.later import levelled, seen_from
 from voxtide.metrics.motion import Motion
 
 FLOW_SCORES = ("flow.movers_error_mps", "flow.movers_speed_mps", "flow.static_error_mps")
@@ -39,7 +39,7 @@ class Motions:
                 _HORIZONS_S if forecast is None else _decimals(forecast.horizons_s.tolist())
             )
             tally = self.tallies[side] = Motion(self._plan.truth.benchmark, horizons_s, advect)
-        later = self._later(scene, entry, tally.horizons_s)
+        later = self._later(scene, entry, sample.truth, tally.horizons_s)
         tally.add(FutureSample(said, sample.truth, name=sample.name, later=later))
 
     def merge(self, other: "Motions") -> None:
@@ -52,15 +52,15 @@ class Motions:
         return tally.result() if (tally := self.tallies[side]) else None
 
     def _later(
-        self, scene: str, entry: Entry, horizons_s: Sequence[float]
+        self, scene: str, entry: Entry, now: Occupancy, horizons_s: Sequence[float]
     ) -> list[Occupancy | None]:
         place = self._plan.poses.places.get(entry)
         if place is None or not _is_key(place):
             return []
         entries = self._plan.scenes[scene]
-        return [self._at(entries, place, round(horizon_s * 1e9)) for horizon_s in horizons_s]
+        return [self._at(entries, now, round(horizon_s * 1e9)) for horizon_s in horizons_s]
 
-    def _at(self, entries: list[Entry], now: Place, ahead_ns: int) -> Occupancy | None:
+    def _at(self, entries: list[Entry], now: Occupancy, ahead_ns: int) -> Occupancy | None:
         """Return the truth that much later, on this frame's grid, if there is one with flow."""
         places, wanted_ns = self._plan.poses.places, now.timestamp_ns + ahead_ns
         after = bisect_left(entries, wanted_ns, key=lambda entry: places[entry].timestamp_ns)
@@ -69,12 +69,15 @@ class Motions:
         if abs(places[entry].timestamp_ns - wanted_ns) > min(_SAME_NS, ahead_ns // 2):
             return None
         truth = self._plan.true_frame(entry)
-        return None if truth.flow_mps is None else seen_from(truth, now.world_from_grid)
+        if truth.flow_mps is None:
+            return None
+        return seen_from(levelled(truth, now), now.world_from_grid)
 
 
 def flow_scores(motion: dict[str, Any] | None) -> dict[str, float | None]:
     """Return the scores that a threshold can name."""
-    return {name: motion and motion["flow"][name.removeprefix("flow.")] for name in FLOW_SCORES}
+    flow = motion["flow"] if motion else {}
+    return {name: flow.get(name.removeprefix("flow.")) for name in FLOW_SCORES}
 
 
 def _is_key(place: Place) -> bool:

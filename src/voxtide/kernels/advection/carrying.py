@@ -67,11 +67,14 @@ def _blend(points: F64, corners: I64, u: float, v: float, w: float) -> Point:
 
 @routine
 def _stretch(starts: F64, ends: F64, corners: I64, bit: int) -> tuple[float, float]:
-    """Return the longest of a box's four edges along one axis, and the most that one changed."""
+    """Return the longest of a box's four edges along one axis, and the most that one changed.
+
+    Of an upright edge only the height counts, as layers that slide over each other leave no gap.
+    """
     longest = changed = 0.0
     for k in range(8):
         a, b, squared = corners[k], corners[k | bit], 0.0
-        for axis in range(3):
+        for axis in range(2 * (bit == 4), 3):
             edge = ends[b, axis] - ends[a, axis]
             squared += edge * edge
             changed = max(changed, abs(edge - (starts[b, axis] - starts[a, axis])))
@@ -111,7 +114,7 @@ def carry(marks: Array, starts: F64, ends: F64, joined: I64, swept: bool) -> Non
     """
     corners = np.empty(8, np.int64)
     for n in range(len(starts)):
-        for side in range(2):
+        for side in range(1 if joined[n, 1, 2] >= 0 else 2):  # else that neighbour has the box
             for k in range(8):
                 corners[k] = joined[n, side, k] if joined[n, side, k] >= 0 else corners[k & k - 1]
             _fill(marks, starts, ends, corners, swept)
