@@ -13,7 +13,7 @@
   The outcome is right if the true one's share is the greater, and over 0.2.
 - The planner tries both cars' paths on the occupancy at the last horizon. A gap is a path that
   meets no obstacle. What the car has left is unobserved, and both paths cross that.
-- A frame's time is that of the network and its occupancy, without the ray casting that both share.
+- A frame's time is that of the network and its occupancy, without ray casting and tracking.
   It is taken in a CUDA graph if there is a GPU, and otherwise in ONNX Runtime on one core.
 """
 
@@ -35,6 +35,7 @@ from voxtide.core.benchmarks import own_benchmark
 from voxtide.core.future import THRESHOLD, future_occupancy
 from voxtide.kernels.threads import thread_count
 from voxtide.learn.data.futures import column_places_m
+from voxtide.learn.training.settings import load_config
 from voxtide.metrics.futures import ROWS, FutureIoU, FutureSample
 from voxtide.planning.collision import check_trajectories
 from voxtide.runtime.agreement import made_up_stream
@@ -44,7 +45,7 @@ from voxtide.runtime.engine import to_occupancy
 
 FULL = {"street": 80, "junction": 16, "yielding": 24}
 SMALL = {"street": 2, "junction": 2, "yielding": 2}
-PRESET = ModelConfig(half_width_m=25.6, horizons_s=(1.0, 2.0, 3.0))
+PRESET = load_config("futures").model
 _BRANCH_M, _THREADS, _TIMED_FRAMES = 3.5, 4, 30
 _NO_FRAME = vt.Frame(0, np.eye(4), ())
 
@@ -173,7 +174,7 @@ def yielding_rows(network, paths):
 def cost_rows(network):
     for half_width_m in dict.fromkeys((network.config.half_width_m, ModelConfig.half_width_m)):
         config = replace(network.config, half_width_m=half_width_m)
-        plain = replace(config, flow=False, horizons_s=(), modes=0, plan=False)
+        plain = replace(config, flow=False, live_flow=False, horizons_s=(), modes=0, plan=False)
         steps = [_step(network, each) for each in (plain, config)]
         seconds = [[timed(step) for step in steps] for _ in range(_TIMED_FRAMES)]
         without_ms, with_ms = 1e3 * np.min(seconds, 0)

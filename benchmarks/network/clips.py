@@ -55,10 +55,12 @@ class Clips:
             half_width_m=config.half_width_m,
             height_m=config.height_m,
             live_map=True,
+            live_flow=config.live_flow,
             cameras="filmed" in counts,
             image_size=config.image_size,
         )
         sizes = config.voxel_size_m, *self.grid.shape, *config.image_size * self.config.cameras
+        sizes += ("tracked",) * config.live_flow
         self._folder = Path(root) / "_".join(map(str, sizes))
 
     def paths(self, kind):

@@ -19,14 +19,16 @@ def corner_range_m(grid: GridSpec, frame: Frame) -> float:
 class EgoMap:
     """The default mapper, as `voxtide map` sets it up for a grid."""
 
-    def __init__(self, grid: GridSpec, threads: int | None = None) -> None:
-        self._grid, self._threads = grid, threads
+    def __init__(self, grid: GridSpec, threads: int | None = None, flow: bool = False) -> None:
+        self._grid, self._threads, self._flow = grid, threads, flow
         self._mapper: Mapper | None = None
 
     def update(self, frame: Frame) -> Occupancy:
         """Take the next frame, and return the map around its ego."""
         if self._mapper is None:
             range_m = corner_range_m(self._grid, frame)
-            self._mapper = Mapper(self._grid.voxel_size_m, range_m, threads=self._threads)
+            self._mapper = Mapper(
+                self._grid.voxel_size_m, range_m, threads=self._threads, flow=self._flow
+            )
         self._mapper.update(frame)
         return self._mapper.occupancy(self._grid, frame.world_from_ego)

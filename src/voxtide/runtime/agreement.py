@@ -9,6 +9,7 @@ from voxtide.core.poses import make_pose
 from voxtide.runtime.config import ModelConfig
 from voxtide.runtime.description import model_grid, voxel_inputs
 from voxtide.runtime.inputs import FIRST_DT_S
+from voxtide.runtime.voxels import LIVE_FLOW
 
 _CLOSE = 2e-3
 _RIGS = (2, 3, 1)  # the first is traced, and the exporter would fix an axis of length 1
@@ -26,6 +27,10 @@ def made_up_stream(config: ModelConfig, frames: int) -> Iterator[dict[str, Array
         for name in voxel_inputs(config):
             states, codes = (rng.integers(0, n, grid.shape, np.uint8) for n in (2, 256))
             inputs[name] = np.where(rng.random(grid.shape) < 0.05, codes, states)
+        if config.live_flow:
+            columns = grid.shape[:2]
+            tracked = rng.normal(0, 5, (*columns, 2)) * (rng.random((*columns, 1)) < 0.01)
+            inputs[LIVE_FLOW] = tracked.astype("f4")
         if config.cameras:
             cameras = _RIGS[index % len(_RIGS)]
             views = [_image_from_ego(config, yaw) for yaw in rng.uniform(-3, 3, cameras)]

@@ -27,6 +27,8 @@ class ModelConfig:
         Take the present sweep's ray-cast voxels.
     live_map
         Take the classical mapper's voxels too, which stay sharp for seconds.
+    live_flow
+        Take the velocities that the classical mapper tracks, for the flow to start from.
     cameras
         Take pictures, from any rig.
     image_size
@@ -68,6 +70,7 @@ class ModelConfig:
     class_names: tuple[str, ...] = OCC3D_CLASSES
     lidar: bool = True
     live_map: bool = False
+    live_flow: bool = False
     cameras: bool = False
     image_size: tuple[int, int] = (256, 704)
     backbone: Literal["resnet18", "resnet50"] = "resnet18"

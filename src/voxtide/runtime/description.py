@@ -10,6 +10,7 @@ import numpy as np
 from voxtide.core.errors import VoxtideError
 from voxtide.core.grid import GridSpec
 from voxtide.runtime.config import ModelConfig
+from voxtide.runtime.voxels import LIVE_FLOW
 
 CONFIG_KEY = "voxtide_config"
 """Its name in the metadata of a safetensors or ONNX file."""
@@ -63,6 +64,9 @@ def check_config(config: ModelConfig) -> None:
         ),
         "Give a kept_share above 0, up to 1.": not 0 < config.kept_share <= 1,
         "Flow needs memory. Turn it on.": config.flow and not config.memory,
+        "live_flow needs live_map and flow. Turn them on.": (
+            config.live_flow and not (config.live_map and config.flow)
+        ),
         "Futures need flow. Turn it on.": bool(config.horizons_s) and not config.flow,
         f"Give up to {_MAX_HORIZONS} rising horizons_s, above 0 and up to {_FARTHEST_S:g}.": not (
             len(config.horizons_s) <= _MAX_HORIZONS
@@ -137,6 +141,8 @@ def input_types(config: ModelConfig, cameras: int) -> dict[str, tuple[type, tupl
     types: dict[str, tuple[type, tuple[int, ...]]] = dict.fromkeys(
         voxel_inputs(config), (np.uint8, model_grid(config).shape)
     )
+    if config.live_flow:
+        types[LIVE_FLOW] = np.float32, (*model_grid(config).shape[:2], 2)
     if config.cameras:
         types["images"] = np.uint8, (cameras, *config.image_size, 3)
         types["image_from_cell"] = np.float32, (cameras, 3, 4)

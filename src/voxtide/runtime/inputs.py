@@ -1,7 +1,6 @@
 """What a network is given for each frame of a stream."""
 
 import math
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,7 +35,7 @@ class Feeder:
 
     def reset(self) -> None:
         """Take the next frame as a stream's first."""
-        self._map = MapVoxels(self.grid, self._threads_each)
+        self._map = MapVoxels(self.grid, self._threads_each, self.config.live_flow)
         self._last: tuple[int, F64] | None = None
         self._sensed_ns: float = -math.inf
 
@@ -53,11 +52,15 @@ class Feeder:
         frame's ego frame. NaN is for no plan.
         """
         inputs = self._plan(plan_xy_m) | self._motion(frame)
-        casts = {"sweep": partial(self._sweep, frame), "live_map": partial(self._map, frame)}
+        casts = {
+            "sweep": lambda: {"sweep": self._sweep(frame)},
+            "live_map": lambda: self._map(frame),
+        }
         if len(self._names) == len(casts):
-            inputs |= zip(casts, both(self._threads, *casts.values()), strict=True)
-        else:
-            inputs |= {name: casts[name]() for name in self._names}
+            sweep, live_map = both(self._threads, *casts.values())
+            inputs |= sweep | live_map
+        elif self._names:
+            inputs |= casts[self._names[0]]()
         if self.config.cameras:
             from voxtide.runtime.cameras import camera_inputs
 

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from voxtide.core.arrays import U8
+from voxtide.core.arrays import U8, Array
 from voxtide.core.frame import Frame
 from voxtide.core.grid import GridSpec
 from voxtide.core.poses import invert, make_pose
 from voxtide.mapping.ego_map import EgoMap, corner_range_m
 from voxtide.mapping.mapper import Mapper
-from voxtide.runtime.voxels import coded
+from voxtide.runtime.voxels import LIVE_FLOW, coded, column_flow
 
 _APART_NS = 10**9
 _TTL_S = 0.1
@@ -44,9 +44,11 @@ class SweepVoxels:
 class MapVoxels:
     """The live mapper's view, as `voxtide map` gives it."""
 
-    def __init__(self, grid: GridSpec, threads: int | None = None) -> None:
-        self._map = EgoMap(grid, threads)
+    def __init__(self, grid: GridSpec, threads: int | None = None, flow: bool = False) -> None:
+        self._map, self._flow = EgoMap(grid, threads, flow), flow
 
-    def __call__(self, frame: Frame) -> U8:
-        """Take the next frame, and return the map's coded (X, Y, Z) voxels."""
-        return coded(self._map.update(frame))
+    def __call__(self, frame: Frame) -> dict[str, Array]:
+        """Take the next frame, and return the map's coded voxels, and its flow if it has one."""
+        occupancy = self._map.update(frame)
+        flow = {LIVE_FLOW: column_flow(occupancy)[1]} if self._flow else {}
+        return {"live_map": coded(occupancy), **flow}

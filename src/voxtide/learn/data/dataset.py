@@ -17,6 +17,7 @@ from voxtide.learn.data.sampler import SYMMETRIES, Pick, Symmetry
 from voxtide.runtime.config import ModelConfig
 from voxtide.runtime.description import model_grid
 from voxtide.runtime.inputs import FIRST_DT_S
+from voxtide.runtime.voxels import LIVE_FLOW
 
 Batch = dict[str, Tensor]
 _MISSING_CAMERA = {"images": 0, "image_from_cell": 0, "depth_m": torch.nan, "pixel_classes": IGNORE}
@@ -38,6 +39,7 @@ class OccupancyDataset(Dataset[Batch]):
     ) -> None:
         self.clips, self.lengths = clips, [len(clip) for clip in clips]
         self._inputs = ("sweep",) * config.lidar + ("images", "image_from_cell") * config.cameras
+        self._inputs += (LIVE_FLOW,) * config.live_flow
         targets = ("live_map", "target", "target_top", *("depth_m",) * config.cameras)
         motion = ("moves", "flow_mps") * config.flow + FUTURE_ARRAYS * bool(config.horizons_s)
         self._needed = (*self._inputs, *also)

@@ -8,8 +8,7 @@ from voxtide.core.arrays import U8, Array
 from voxtide.core.errors import VoxtideError
 from voxtide.core.kinship import first_of, lineage
 from voxtide.core.occupancy import Occupancy, State
-from voxtide.runtime.voxels import MOVING, STANDING, coded
-from voxtide.tracking.motion import STANDING_MPS
+from voxtide.runtime.voxels import coded, column_flow
 
 Example = dict[str, Array]
 IGNORE = 255
@@ -42,32 +41,12 @@ def example_of(labels: Occupancy, table: U8, inputs: Example) -> Example:
     target[labels.state == State.UNOBSERVED.value] = IGNORE
     if labels.interior is not None:
         target[labels.interior] = IGNORE
-    return (
-        inputs
-        | _flow_targets(labels)
-        | {
-            "target": target,
-            "target_top": coded(labels) * (target != IGNORE) * (labels.top_m is not None),
-            "world_from_grid": labels.world_from_grid,
-            "timestamp_ns": np.array(labels.timestamp_ns),
-        }
-    )
-
-
-def _flow_targets(labels: Occupancy) -> Example:
-    """Return which voxels move, and the mean velocity of those in each column."""
-    nx, ny, nz = labels.grid.shape
-    moves, flow_mps = np.zeros((nx, ny, nz), np.uint8), np.zeros((nx, ny, 2), np.float16)
-    if labels.flow_mps is not None:
-        is_surface = labels.state == State.OCCUPIED.value
-        cells = np.flatnonzero(
-            is_surface if labels.interior is None else is_surface & ~labels.interior
-        )
-        velocities = labels.flow_mps.reshape(moves.size, -1)[cells, :2]
-        speeds_mps = np.hypot(*velocities.T)
-        moving = speeds_mps > STANDING_MPS
-        moves.ravel()[cells] = MOVING * moving + STANDING * (speeds_mps <= STANDING_MPS)
-        columns, which, counts = np.unique(cells[moving] // nz, False, True, True)
-        sums = [np.bincount(which, along) for along in velocities[moving].T]
-        flow_mps.reshape(-1, 2)[columns] = np.stack(sums, 1) / counts[:, None]
-    return {"moves": moves, "flow_mps": flow_mps}
+    moves, flow_mps = column_flow(labels)
+    return inputs | {
+        "moves": moves,
+        "flow_mps": flow_mps.astype(np.float16),
+        "target": target,
+        "target_top": coded(labels) * (target != IGNORE) * (labels.top_m is not None),
+        "world_from_grid": labels.world_from_grid,
+        "timestamp_ns": np.array(labels.timestamp_ns),
+    }

@@ -23,7 +23,7 @@ class Sensing:
     ) -> None:
         self._config, self._grid = config, grid
         self._table = mask_table(class_names, config.class_names)
-        self._sweep, self._map = SweepVoxels(grid, 1), MapVoxels(grid, 1)
+        self._sweep, self._map = SweepVoxels(grid, 1), MapVoxels(grid, 1, config.live_flow)
 
     def pass_by(self, frame: Frame) -> None:
         """Take a frame that gives no example."""
@@ -32,7 +32,7 @@ class Sensing:
     def __call__(self, frame: Frame) -> Example:
         """Take the next frame, and return its arrays."""
         grid, size = self._grid, self._config.image_size
-        arrays: Example = {"sweep": self._sweep(frame), "live_map": self._map(frame)}
+        arrays: Example = {"sweep": self._sweep(frame), **self._map(frame)}
         arrays |= sampled_rays(frame, grid, self._table)
         if self._config.cameras:
             arrays |= camera_inputs(frame, grid, size)

@@ -107,6 +107,7 @@ def example_config(model: ModelConfig, data: DataConfig) -> ModelConfig:
         half_width_m=model.half_width_m,
         height_m=model.height_m,
         class_names=model.class_names,
+        live_flow=model.live_flow,
         horizons_s=model.horizons_s,
     )
     has_pictures = model.cameras or data.cameras
