@@ -44,6 +44,8 @@ NAMES = (
     "network_heads",
     "renderers",
     "fine_grids",
+    "advection",
+    "fit",
     "shipped",
     "shipped_flow",
 )

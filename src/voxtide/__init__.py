@@ -9,11 +9,13 @@ from voxtide.core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from voxtide.core.errors import VoxtideError as VoxtideError
+    from voxtide.core.forecast import Forecast as Forecast
     from voxtide.core.frame import Body as Body
     from voxtide.core.frame import Box as Box
     from voxtide.core.frame import Camera as Camera
     from voxtide.core.frame import Frame as Frame
     from voxtide.core.frame import Sweep as Sweep
+    from voxtide.core.future import future_occupancy as future_occupancy
     from voxtide.core.grid import GridSpec as GridSpec
     from voxtide.core.log import Log as Log
     from voxtide.core.occupancy import Occupancy as Occupancy
@@ -35,6 +37,9 @@ if TYPE_CHECKING:
     from voxtide.jobs.demo import run_demo as run_demo
     from voxtide.jobs.diagnose import diagnose as diagnose
     from voxtide.jobs.export import export_model as export_model
+    from voxtide.jobs.fit.job import fit_log as fit_log
+    from voxtide.jobs.fit.job import fit_logs as fit_logs
+    from voxtide.jobs.fit.options import FitOptions as FitOptions
     from voxtide.jobs.label import label_log as label_log
     from voxtide.jobs.label import label_logs as label_logs
     from voxtide.jobs.many.spread import Spread as Spread
@@ -53,10 +58,12 @@ if TYPE_CHECKING:
     from voxtide.labels.stages import Stages as Stages
     from voxtide.mapping.mapper import Mapper as Mapper
     from voxtide.planning.budget import budget as budget
+    from voxtide.planning.carrying import advect as advect
     from voxtide.planning.collision import check_trajectories as check_trajectories
     from voxtide.planning.costmap import Costmap as Costmap
     from voxtide.planning.costmap import costmap as costmap
     from voxtide.planning.live import LiveLimit as LiveLimit
+    from voxtide.planning.modes import check_modes as check_modes
     from voxtide.planning.objects import ObjectTracker as ObjectTracker
     from voxtide.planning.speed import speed_limit as speed_limit
     from voxtide.planning.trace import trace as trace
@@ -76,6 +83,8 @@ _MODULES = {
     "Caution": "core.vehicle",
     "ClosedLoop": "sim.loop",
     "Costmap": "planning.costmap",
+    "FitOptions": "jobs.fit.options",
+    "Forecast": "core.forecast",
     "Frame": "core.frame",
     "GridSpec": "core.grid",
     "LabelOptions": "jobs.options",
@@ -95,15 +104,20 @@ _MODULES = {
     "Sweep": "core.frame",
     "Vehicle": "core.vehicle",
     "VoxtideError": "core.errors",
+    "advect": "planning.carrying",
     "budget": "planning.budget",
+    "check_log": "jobs.check",
+    "check_modes": "planning.modes",
     "check_trajectories": "planning.collision",
     "convert_labels": "jobs.convert_labels",
     "convert_output": "jobs.convert",
     "costmap": "planning.costmap",
-    "export_model": "jobs.export",
     "diagnose": "jobs.diagnose",
+    "export_model": "jobs.export",
+    "fit_log": "jobs.fit.job",
+    "fit_logs": "jobs.fit.job",
     "flatten": "exports.flatten",
-    "check_log": "jobs.check",
+    "future_occupancy": "core.future",
     "label_log": "jobs.label",
     "label_logs": "jobs.label",
     "load_occupancy": "store.frames",

@@ -8,7 +8,8 @@ from voxtide.core.occupancy import Occupancy, State
 
 THRESHOLD = 0.2
 """Well under a half, so that both of two even choices are obstacles, though each is blurred."""
-_DOUBT = 0.05
+DOUBT = 0.05
+"""From this chance of a mover on, space is no longer free."""
 _SLACK_CELLS = 2
 
 
@@ -30,7 +31,7 @@ def future_occupancy(
     chances, span = forecast.chances(mode)[index], forecast.span[index]
     state, (movers, flow_mps) = present.state.copy(), _movers(present)
     state.ravel()[movers] = State.UNOBSERVED
-    doubtful = _voxels(chances >= _DOUBT, span, grid.shape[2])
+    doubtful = _voxels(chances >= DOUBT, span, grid.shape[2])
     state.ravel()[doubtful[state.take(doubtful) == State.FREE.value]] = State.UNOBSERVED
     placed = chances >= threshold
     lost = _lost(movers, flow_mps * (horizon_s / grid.voxel_size_m), placed, grid.shape)

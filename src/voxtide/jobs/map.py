@@ -29,6 +29,7 @@ from voxtide.mapping.ego_map import corner_range_m
 from voxtide.mapping.in_flight import frames_ahead
 from voxtide.mapping.mapper import Counts, Mapper
 from voxtide.readers import default_grid, poses_text
+from voxtide.readers.pictures import require_lidar
 from voxtide.readers.returns import lidar_mount_m
 from voxtide.store.claim import Superseded
 from voxtide.store.layout import FRAMES, META, PAGE, POSES
@@ -133,6 +134,7 @@ def _map_opened(
     progress: Progress,
     tell: Callable[[str], None],
 ) -> MapSummary:
+    require_lidar(log, "Mapping")
     admit(log, check, tell)
     mapper, meta = prepare(log, options, threads)
     meta = replace(meta, log_path=log_path, read_options=to_record(read))

@@ -11,8 +11,8 @@ from voxtide.kernels.jit import inline
 from voxtide.kernels.rule import Rule
 from voxtide.kernels.window import CROSSED, GUARDED, HIT
 
-REVIEWED, SUSPECT, SWEEPS, LEFT, BOTTOMS, TOPS = range(
-    3, 9
+REVIEWED, SUSPECT, SWEEPS, LEFT, BOTTOMS, TOPS, NEAR = range(
+    3, 10
 )  # rows of a desk's marks, after the window's planes
 GONE = -1  # all bits set, so that `record | -condition` drops a record without a branch
 
@@ -30,7 +30,7 @@ class Desk(NamedTuple):
 
 def new_desk(records: int) -> Desk:
     """Return a desk for tiles of fewer than this many records."""
-    marks = np.empty((9, COLUMNS), np.int64)
+    marks = np.empty((10, COLUMNS), np.int64)
     return Desk(marks, np.empty(records, np.int64), *np.empty((2, records), np.int32))
 
 
@@ -41,7 +41,33 @@ def time_left(record: int, now: int, rule: Rule) -> int:
 
 
 @inline
-def find_reviewed(records: I64, count: int, planes: I64, marks: I64, now: int, rule: Rule) -> None:
+def block_of(column: int, block: int) -> int:
+    """Return the first column of the square of `block` x `block` that holds one."""
+    return column & ~(17 * (block - 1))
+
+
+@inline
+def _find_near(marks: I64, block: int) -> None:
+    """Find what is as near to a beam as a crossed 0.4 m voxel is, and review it and its rim."""
+    near, reviewed = marks[NEAR], marks[REVIEWED]
+    for column in range(COLUMNS):
+        near[column] = 0
+    for column in range(COLUMNS):
+        near[at(block_of(column, block))] |= marks[SUSPECT, column]
+    for column in range(COLUMNS - 1, -1, -1):
+        word = near[at(block_of(column, block))]
+        for _ in range(block >> 1):
+            word |= word << 1 | word >> 1
+        near[column] = word & ~marks[HIT, column]
+        for _ in range(block if block > 1 else 0):
+            word |= word << 1 | word >> 1
+        reviewed[column] |= word if block > 1 else 0
+
+
+@inline
+def find_reviewed(
+    records: I64, count: int, planes: I64, marks: I64, now: int, rule: Rule, sparse: bool
+) -> None:
     """Find the voxels that the sweep came near, or in which one of `count` records ages.
 
     Any neighbour of a crossed voxel counts as near: rays stop above the ground's layer, and the
@@ -61,6 +87,8 @@ def find_reviewed(records: I64, count: int, planes: I64, marks: I64, now: int, r
             reviewed[column] |= crossed[at(column + step)]
         for column in range(COLUMNS - step):
             reviewed[at(column + step)] |= crossed[column]
+    if sparse:
+        _find_near(marks, rule.block)
     for k in range(count):
         if time_left(records[k], now, rule) <= 0:
             set_bit(reviewed, r.place_in_tile(records[k]))

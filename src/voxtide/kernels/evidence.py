@@ -64,7 +64,8 @@ def update_tiles(
             take_plane(window, marked[i], plane, marks[plane])
         corner, count = tile_corner(window, marked[i]), entry[r.COUNT]
         if count:
-            find_reviewed(records, count if entry[r.DUE] <= now else 0, planes, marks, now, rule)
+            aging = count if entry[r.DUE] <= now else 0
+            find_reviewed(records, aging, planes, marks, now, rule, sweep.sparse)
             count, taken = take_out(records, count, desk)
             if marked[i] != UNMARKED:
                 review(desk, taken, corner, first_rank, sweep, rule)

@@ -28,6 +28,8 @@ class Rule(NamedTuple):
     """A beam went through it if it came this close, beside or below it."""
     hidden: float
     """A return is out of sight if a beam ends this far in front of it."""
+    block: int
+    """A power of two. Between sparse rings, squares of this many columns are judged as one."""
     life: int
     """How long a return is remembered."""
     doubted_life: int

@@ -11,7 +11,7 @@ from voxtide.core.arrays import I64, Array
 from voxtide.kernels import records as r
 from voxtide.kernels.bits import COLUMNS, at, is_set
 from voxtide.kernels.depth_image import as_beam, rings_pass
-from voxtide.kernels.desk import BOTTOMS, GONE, LEFT, SUSPECT, SWEEPS, TOPS, Desk
+from voxtide.kernels.desk import BOTTOMS, GONE, LEFT, NEAR, SWEEPS, TOPS, Desk, block_of
 from voxtide.kernels.floor import Floor, patch_of
 from voxtide.kernels.jit import f32, inline, routine
 from voxtide.kernels.rule import Rule
@@ -66,14 +66,17 @@ def vacate(
         high = not record & r.LOW or _height(record, corner, floor, rule.reach) > rule.low
         raised[k] = high and record != GONE
         if raised[k]:
-            mine, height = at(place >> 6), int(r.position_in_tile(record)[2] * _FINE)
+            mine, height = (
+                at(block_of(place >> 6, rule.block)),
+                int(r.position_in_tile(record)[2] * _FINE),
+            )
             sweeps[mine] |= _sweep_bit(record, now)
             bottoms[mine], tops[mine] = min(bottoms[mine], height), max(tops[mine], height)
     for k in range(taken):
         record, place = records[k], r.place_in_tile(records[k])
-        if not (raised[k] and gaps[k] >= as_beam(rule.beyond) and is_set(marks[SUSPECT], place)):
+        if not (raised[k] and gaps[k] >= as_beam(rule.beyond) and is_set(marks[NEAR], place)):
             continue
-        column, bit = place >> 6, _sweep_bit(record, now)
+        column, bit = block_of(place >> 6, rule.block), _sweep_bit(record, now)
         if r.age_of(record, now) == 0 or left[at(column)] & bit:
             continue
         tall = tops[at(column)] - bottoms[at(column)] > 0.7 * rule.low * _FINE
@@ -83,16 +86,16 @@ def vacate(
             z += f32(corner[2] - origin[2])
             gap = rings_pass(beams, x, y, z, rule.beyond, rule.beside)
             narrow_gone = gap < 1.6 * rule.near and record & r.DOUBTED != 0
-            wide = _around(sweeps, column, bit, 1) > 2
+            wide = _around(sweeps, column, bit, rule.block) > 2
             if narrow_gone or (gap < math.inf and wide):
                 left[at(column)], any_left = left[at(column)] | bit, True
     for k in range(taken if any_left else 0):
         record, place = records[k], r.place_in_tile(records[k])
-        column, bit = place >> 6, _sweep_bit(record, now)
-        if record == GONE or not _around(left, column, bit, 2):
+        column, bit = block_of(place >> 6, rule.block), _sweep_bit(record, now)
+        if record == GONE or not _around(left, column, bit, 2 * rule.block):
             continue
         if raised[k]:
-            gone = gaps[k] > 0 and (is_set(marks[SUSPECT], place) or left[at(column)] & bit != 0)
+            gone = gaps[k] > 0 and (is_set(marks[NEAR], place) or left[at(column)] & bit != 0)
         else:  # wheels and sills, but not the road
             gone = _height(record, corner, floor, rule.reach) > rule.above
         records[k] = GONE if gone else record

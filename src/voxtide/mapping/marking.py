@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from voxtide.core.arrays import F32
+from voxtide.ground.smear import patch_columns
 from voxtide.kernels.carver import carve
 from voxtide.kernels.floor import Floor, find_floor
 from voxtide.kernels.margins import guard_and_aim, list_beyond
@@ -30,6 +31,7 @@ def safe_rule(voxel_size_m: float, range_m: float, occupied_ttl_s: float) -> Rul
         drop=0.07 / voxel_size_m,
         near=0.05 / voxel_size_m,
         hidden=1.0 / voxel_size_m,
+        block=min(1 << patch_columns(voxel_size_m).bit_length() - 1, 4),
         life=ticks(occupied_ttl_s),
         doubted_life=ticks(min(0.28, occupied_ttl_s)),
         patience=ticks(1.5),

@@ -7,6 +7,8 @@ from voxtide.core.lazy import lazy_names
 if TYPE_CHECKING:
     from voxtide.core.benchmarks import BENCHMARKS as BENCHMARKS
     from voxtide.core.scoring import Sample as Sample
+    from voxtide.metrics.futures import FutureIoU as FutureIoU
+    from voxtide.metrics.futures import FutureSample as FutureSample
     from voxtide.metrics.ray_iou import RayIoU as RayIoU
     from voxtide.metrics.rays import NOMINAL_MOUNT_M as NOMINAL_MOUNT_M
     from voxtide.metrics.rays import choose_origins as choose_origins
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "BENCHMARKS": "core.benchmarks",
+    "FutureIoU": "metrics.futures",
+    "FutureSample": "metrics.futures",
     "NOMINAL_MOUNT_M": "metrics.rays",
     "RayIoU": "metrics.ray_iou",
     "Safety": "metrics.safety",

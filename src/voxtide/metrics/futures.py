@@ -43,8 +43,8 @@ class FutureIoU(Tally):
     ) -> None:
         self.horizons_s, self.threshold = tuple(map(float, horizons_s)), threshold
         # By row and horizon; movers and static; hits and unions.
-        overlaps = np.zeros((len(ROWS), len(horizons_s), 2, 2), np.int64)
-        super().__init__(benchmark, {"overlaps": overlaps, "flow": np.zeros((2, 3))})
+        counts = np.zeros((len(ROWS), len(horizons_s), 2, 2), np.int64)
+        super().__init__(benchmark, {"overlaps": counts, "flow": np.zeros((2, 3))})
 
     def add(self, sample: Sample) -> None:
         """Count one `FutureSample`."""
@@ -55,14 +55,14 @@ class FutureIoU(Tally):
             if truth is not None:
                 modes = None, *range(len(shares))
                 futures = [future_occupancy(present, horizon_s, k, self.threshold) for k in modes]
-                counts[:, index] = _overlaps([present, *futures], sample.truth, truth)
+                counts[:, index] = overlaps([present, *futures], sample.truth, truth)
         rows = [0, 1]
         if len(shares):
             hits, unions = counts[2:, :, 0].sum(1).T
             best = np.lexsort([unions, -hits / np.maximum(unions, 1)])[0]
             rows += [2 + int(shares.argmax()), 2 + best]
         self.counts["overlaps"][: len(rows)] += counts[rows]
-        self.counts["flow"] += _flow_sums(present, sample.truth)
+        self.counts["flow"] += flow_sums(present, sample.truth)
 
     def result(self) -> dict[str, Any]:
         """Return "horizons_s", "flow", and for each of `ROWS` "iou", "movers" and "static".
@@ -114,7 +114,7 @@ def true_movers(now: Occupancy, then: Occupancy) -> tuple[I64, I64]:
     return first, second
 
 
-def _overlaps(predictions: Sequence[Occupancy], now: Occupancy, then: Occupancy) -> I64:
+def overlaps(predictions: Sequence[Occupancy], now: Occupancy, then: Occupancy) -> I64:
     """Return each prediction's hits and unions on movers and on the rest. The first is present."""
     scored, truly = _scored(then), then.state == _OCCUPIED
     of_movers = ~truly & (predictions[0].state != _OCCUPIED)
@@ -145,7 +145,7 @@ def _flow_at(occupancy: Occupancy, cells: I64) -> F64:
     return flow_mps.take(cells, axis=0)[:, :2].astype(np.float64)
 
 
-def _flow_sums(present: Occupancy, truth: Occupancy) -> F64:
+def flow_sums(present: Occupancy, truth: Occupancy) -> F64:
     """Return the voxels, errors and true speeds of what moves and stands, where both have flow."""
     both = (present.state == _OCCUPIED) & (truth.state == _OCCUPIED) & _scored(truth)
     said, true = (_flow_at(each, np.flatnonzero(both)) for each in (present, truth))

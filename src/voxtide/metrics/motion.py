@@ -8,7 +8,7 @@ import numpy as np
 from voxtide.core.benchmarks import Benchmark
 from voxtide.core.occupancy import Occupancy
 from voxtide.core.scoring import Sample
-from voxtide.metrics.futures import ROWS, FutureIoU, _flow_sums, _overlaps
+from voxtide.metrics.futures import ROWS, FutureIoU, flow_sums, overlaps
 from voxtide.metrics.tally import percent
 
 
@@ -36,11 +36,11 @@ class Motion(FutureIoU):
         if has_forecast:
             super().add(sample)
         else:
-            self.counts["flow"] += _flow_sums(present, sample.truth)
+            self.counts["flow"] += flow_sums(present, sample.truth)
         for index, truth in enumerate(later):
             if truth is not None:
                 carried = self.advect(present, self.horizons_s[index])
-                baseline, advected = _overlaps([present, carried], sample.truth, truth)
+                baseline, advected = overlaps([present, carried], sample.truth, truth)
                 self.counts["overlaps"][0, index] += baseline * (not has_forecast)
                 self.counts["advected"][index] += advected * (present.flow_mps is not None)
                 self.counts["frames"][index] += 1

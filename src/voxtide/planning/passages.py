@@ -11,11 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from voxtide.core.arrays import F32, F64, I64, Array, Bool
-from voxtide.core.future import THRESHOLD
+from voxtide.core.future import DOUBT, THRESHOLD
 from voxtide.core.grid import GridSpec
 from voxtide.kernels.advection.carrying import mark_triangles
 
-_DOUBT = 0.05
 _SWERVE_MPS2 = 8.0
 _CORNER = 0.5**0.5  # of its chord: how far straight on a right-angled turn has its corner
 
@@ -53,7 +52,7 @@ def passages(
     start_s = last_step_s = 0.0
     beyond = until_s, np.zeros_like(chances[0])
     for end_s, chance in [*zip(horizons_s.tolist(), chances, strict=True), beyond]:
-        step_s, is_doubtful = end_s - start_s, chance >= _DOUBT
+        step_s, is_doubtful = end_s - start_s, chance >= DOUBT
         slack = _SWERVE_MPS2 * step_s**2 / 2 / grid.voxel_size_m
         turns_rad = (turns_radps * (last_step_s + step_s) / 2).clip(-np.pi / 2, np.pi / 2)
         ways = _ways(places, velocities * step_s, turns_rad, chance >= THRESHOLD, slack)

@@ -34,6 +34,7 @@ from voxtide.labels.quality import measure
 from voxtide.labels.stages import Stages
 from voxtide.mapping.in_flight import frames_ahead
 from voxtide.readers import poses_text
+from voxtide.readers.pictures import require_lidar
 from voxtide.readers.returns import lidar_mount_m
 from voxtide.store.layout import FRAMES, PAGE, POSES, QUALITY_DATA, QUALITY_PAGE, TRACKS
 from voxtide.store.meta import Meta
@@ -109,6 +110,7 @@ class Run:
     ) -> None:
         self._recipe, self._source, self._tell = recipe, log, tell
         self._threads, options, stages = thread_count(threads), recipe.options, recipe.stages
+        require_lidar(log, "Labelling")
         admit(log, recipe.check, tell)
         if not stages.occlusion:
             tell("warning: Without occlusion, space that nobody saw is labelled free.")

@@ -42,11 +42,13 @@ def log_files(source: Source) -> list[Path]:
     if not path.is_dir():
         return [path.parent if path.name.lower() == layout.RIG else path]
     real = path.resolve()
-    if files.find(path, "velodyne_points"):  # a KITTI drive shares its day's calibration
+    # A KITTI drive shares its day's calibration.
+    if files.find(path, "velodyne_points") or files.find(path, "oxts"):
         beside = (files.files_of_type(day, [".txt"]) for day in (path.parent, real.parent))
         return [path, *(f for day in beside for f in day if f.name.lower().startswith("calib_"))]
-    if files.find(path, "velodyne") and files.find(path, "calib.txt"):
-        return [path, files.locate(real.parent.parent, "poses", f"{real.name.lower()}.txt")]
+    if files.find(path, "calib.txt"):
+        poses = files.locate(real.parent.parent, "poses", f"{real.name.lower()}.txt")
+        return [path, poses, layout.root_of(path)]
     return [layout.root_of(path)]
 
 

@@ -29,7 +29,9 @@ from voxtide.jobs.predictor import log_grid
 from voxtide.jobs.progress import Progress, no_progress, reported, tell_nobody
 from voxtide.kernels.threads import thread_count
 from voxtide.readers import poses_text
+from voxtide.readers.pictures import require_lidar
 from voxtide.readers.returns import lidar_mount_m
+from voxtide.runtime.description import voxel_inputs
 from voxtide.runtime.engine import Engine, to_occupancy
 from voxtide.store.layout import FRAMES, META, PAGE, POSES
 from voxtide.store.meta import Meta
@@ -174,6 +176,8 @@ class _Run:
 
     def store(self, out: Path, scene: str) -> PredictSummary:
         log, config = self.log, self.engine.config
+        if voxel_inputs(config):
+            require_lidar(log, "This model")
         admit(log, self.recipe.check, self.tell)
         grid = log_grid(log, config)
         grid.require_memory(copies=_FRAMES_IN_FLIGHT)
