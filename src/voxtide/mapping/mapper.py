@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -149,7 +150,8 @@ class Mapper:
         """Return the map on a grid of any size and pose. A cell is free only if all of it is."""
         grid.require_memory()
         pose = as_pose(np.eye(4) if world_from_grid is None else world_from_grid, "world_from_grid")
-        layers = self._model.resample(grid, self._lattice.map_from_cell(grid, pose))
+        map_from_cell = self._lattice.map_from_cell(grid, pose)
+        layers: dict[str, Any] = self._model.resample(grid, map_from_cell)
         if self._flow:
             layers |= self._flow.layers(layers["state"], grid, pose)
         timestamp_ns = self._model.timestamp_ns or 0

@@ -1,6 +1,7 @@
 """What a network is given for each frame of a stream."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,7 +53,7 @@ class Feeder:
         frame's ego frame. NaN is for no plan.
         """
         inputs = self._plan(plan_xy_m) | self._motion(frame)
-        casts = {
+        casts: dict[str, Callable[[], dict[str, Array]]] = {
             "sweep": lambda: {"sweep": self._sweep(frame)},
             "live_map": lambda: self._map(frame),
         }

@@ -115,7 +115,8 @@ def _suited(base: Mapping[str, Any], weights: Mapping[str, float]) -> dict[str, 
         changes["optimisation.unroll"] = max(base.get("optimisation.unroll", 0), 2)
     if depth or images:
         changes["model.cameras"] = True
-        changes |= {} if voxels or rays else {"model.lidar": False, "model.live_map": False}
+        if not (voxels or rays):
+            changes |= {f"model.{name}": False for name in ("lidar", "live_map", "live_flow")}
     return changes
 
 

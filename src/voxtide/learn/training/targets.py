@@ -20,7 +20,7 @@ def taught_model(config: TrainConfig, tell: Callable[[str], None]) -> ModelConfi
         return model
     if model.flow:
         tell("note: Flow and futures are learned from voxel labels, so the model will give none.")
-        model = replace(model, flow=False, horizons_s=(), modes=0, plan=False)
+        model = replace(model, flow=False, live_flow=False, horizons_s=(), modes=0, plan=False)
     if weights.masks or config.start_from or len(model.class_names) == 1:
         return model
     tell("note: No masks are learned from, so the model has the one class others.")

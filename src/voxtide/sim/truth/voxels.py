@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,7 +48,7 @@ class Truth:
             raise VoxtideError(f"time_s is {time_s}. Give a finite time, in seconds.")
         pose = as_pose(world_from_grid, "world_from_grid")
         grid.require_memory(_COPIES)
-        layers = _layers(self._parts(time_s, _footprint_m(grid, pose)), grid, pose)
+        layers: dict[str, Any] = _layers(self._parts(time_s, _footprint_m(grid, pose)), grid, pose)
         return Occupancy(grid, world_from_grid=pose, timestamp_ns=round(time_s * 1e9), **layers)
 
     def tracks(self, times_s: ArrayLike) -> tuple[Track, ...]:
