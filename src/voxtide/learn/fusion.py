@@ -112,7 +112,8 @@ class TemporalOccupancyFusion(nn.Module):
         """
         goes_on, dt_s, sources = self._motion(prev, curr_from_prev, dt_s)
         # Both come back scaled by the share of the cell that lay in the old extent, as `warped` is.
-        layers = torch.where(goes_on, torch.cat([age_s + dt_s, torch.ones_like(age_s)], 1), 0)
+        with_ones = functional.pad(age_s + dt_s, (0, 0, 0, 0, 0, 1), value=1)
+        layers = torch.where(goes_on, with_ones, 0)
         warped, layers = self._recall(curr, torch.where(goes_on, prev, 0), layers.detach(), sources)
         older_s, inside = layers.chunk(2, 2)
         kept, groups = self._kept(warped, curr, dt_s), (layers.shape[1], -1)

@@ -36,7 +36,7 @@ def network(**changes):
     from voxtide.learn.network import OccupancyNetwork
 
     model = OccupancyNetwork(replace(CONFIG, **changes))
-    model.head.register_forward_hook(lambda head, bev, logits: logits + 5)
+    model.head.register_forward_hook(lambda *call: call[-1]._replace(known=call[-1].known + 5))
     return model
 
 
