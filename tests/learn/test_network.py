@@ -143,7 +143,7 @@ def test_free_needs_evidence_and_is_never_said_of_a_return():
 
 def test_decoding_agrees_with_softmax_and_argmax():
     inputs, outputs, decoded = decoded_noise()
-    logits, known = outputs.logits.movedim(2, -1), (outputs.known + 3).movedim(1, -1).sigmoid()
+    logits, known = outputs.logits.movedim(2, -1), (outputs.known + 1).movedim(1, -1).sigmoid()
     assert torch.equal(decoded.argmax.long(), logits.argmax(1))
     assert torch.equal(decoded.semantics.long(), logits[:, 1:].argmax(1))
     mapped = (inputs["sweep"] >= 2) | (inputs["live_map"] >= 2)

@@ -14,7 +14,7 @@ from voxtide.runtime.voxels import LOWEST, TOP_STEPS
 
 _SURE, _MAPPED = 0.5, 0.6
 _HIGHEST = 0.999  # cells are half-open
-_KNOWN_ENOUGH = 3.0  # where one label in twenty says anything, the logits have learned
+_KNOWN_ENOUGH = 1.0  # where one label in four says anything, the logits are believed
 
 
 def decode(outputs: Outputs, inputs: Mapping[str, Tensor], config: ModelConfig) -> Decoded:
