@@ -1,5 +1,7 @@
 """Train a network, from a config to a folder."""
 
+import atexit
+import gc
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
@@ -90,7 +92,16 @@ def _accelerator() -> Accelerator:
         DistributedDataParallelKwargs(broadcast_buffers=False, find_unused_parameters=True),
         InitProcessGroupKwargs(backend=None, timeout=_PATIENCE),
     ]
+    if not torch.distributed.is_available() or not torch.distributed.is_initialized():
+        atexit.register(_end_process_group)
     return Accelerator(cpu=not has_gpu, mixed_precision="no", kwargs_handlers=handlers)
+
+
+def _end_process_group() -> None:
+    """Its threads would otherwise outlive the interpreter, and now and then abort the process."""
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        gc.collect()  # a finished run's data-parallel wrapper still holds the group
+        torch.distributed.destroy_process_group()
 
 
 def _prepared(
