@@ -132,12 +132,16 @@ class TemporalOccupancyFusion(nn.Module):
         (B, G, L, X, Y), for G groups of channels. Weights are positive, and sum to 1 at most."""
         return sample_bev(prev, sources), sample_bev(layers, sources)[:, None]
 
+    def goes_on(self, dt_s: Tensor) -> Tensor:
+        """Return which streams keep their memory after these time steps."""
+        return (dt_s >= 0) & (dt_s <= (self.max_age_s or torch.finfo(dt_s.dtype).max))
+
     def _motion(
         self, prev: Tensor, curr_from_prev: Tensor, dt_s: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Return which streams go on, and their time steps and sources. The others' are zero."""
         dt_s = dt_s.to(prev.device, torch.float32).reshape(-1, 1, 1, 1)
-        goes_on = (dt_s >= 0) & (dt_s <= (self.max_age_s or torch.finfo(dt_s.dtype).max))
+        goes_on = self.goes_on(dt_s)
         sources = _sources(prev, curr_from_prev, self.bev_extent)
         return goes_on, torch.where(goes_on, dt_s, 0), torch.where(goes_on, sources, 0)
 

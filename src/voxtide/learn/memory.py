@@ -27,7 +27,7 @@ class Memories(nn.Module):
             from voxtide.learn.attention.temporal import TemporalAttention
 
             kind = TemporalAttention
-        self._width, self._max_age_s = config.widths[0], config.max_age_s
+        self._width = config.widths[0]
         ages = config.half_life_s / _IN_SERIES, config.max_age_s
         self.sensed, self.believed = (kind(self._width, bev_extent, *ages) for _ in range(2))
         slow = torch.linspace(-2, 0, self._width)  # so that movers leave trails from the start
@@ -36,10 +36,6 @@ class Memories(nn.Module):
         self.slip = nn.Conv2d(2 * watched, self._width, 1, bias=False) if config.flow else None
         self.pace = nn.Parameter(torch.zeros(3, self._width, 1, 1))
         """What a first frame and the time step add to the change, and the latter's gain on it."""
-
-    def goes_on(self, dt_s: Tensor) -> Tensor:
-        """Return which streams keep their memory."""
-        return (dt_s >= 0) & (dt_s <= self._max_age_s)
 
     def forward(
         self,
@@ -63,7 +59,7 @@ class Memories(nn.Module):
     def _paced(self, change: Tensor, dt_s: Tensor) -> Tensor:
         """The same change means another speed at another frame rate."""
         dt_s = dt_s.float().reshape(-1, 1, 1, 1)
-        goes_on = self.goes_on(dt_s)
+        goes_on = self.sensed.goes_on(dt_s)
         slowness = (torch.where(goes_on, dt_s, _USUAL_S).clamp(min=_SHORTEST_S) / _USUAL_S).log()
         first, shift, gain = self.pace
         paced: Tensor = change * (1 + gain * slowness) + (first * ~goes_on + shift * slowness)

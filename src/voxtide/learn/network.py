@@ -90,7 +90,7 @@ class OccupancyNetwork(nn.Module):
             outputs = outputs._replace(gaussians=self.gaussians(bev))
         if self.flow is not None and self.memory is not None:
             outputs = outputs._replace(
-                flow=self.flow(bev, self.memory.goes_on(inputs["dt_s"]), tracked)
+                flow=self.flow(bev, self.memory.sensed.goes_on(inputs["dt_s"]), tracked)
             )
         if self.futures is not None:
             outputs = outputs._replace(futures=self.futures(bev, outputs, inputs))
