@@ -1,6 +1,7 @@
 from dataclasses import replace
 from itertools import islice
 
+import numpy as np
 import torch
 
 from voxtide.learn import OccupancyDataset, SequenceSampler, load_config, prepare
@@ -18,3 +19,7 @@ def test_batches_kept_on_the_device_are_those_that_a_loader_gives(tmp_path):
         torch.testing.assert_close(held, expected, rtol=0, atol=1e-3, equal_nan=True)
     assert fits(dataset, 1e9)
     assert not fits(dataset, 1e3)
+    with np.load(path := clips[-1].folder / "000002.npz") as frame:
+        arrays = dict(frame)
+    np.savez(path, **arrays | {"image_from_cell": arrays["image_from_cell"][:-1]})
+    assert not fits(dataset, 1e9)  # a camera drops out in mid-clip

@@ -11,16 +11,18 @@ from voxtide.learn.data.sampler import SYMMETRIES, Pick
 from voxtide.runtime.inputs import FIRST_DT_S
 
 _READERS = 4
+_RIG = "image_from_cell"
 
 
 def fits(dataset: OccupancyDataset, room_bytes: float) -> bool:
-    """Return whether the examples take no more room than this, and all come from one rig."""
-    arrays = dataset[0].values()
-    if len(dataset) * sum(array.nbytes for array in arrays) > room_bytes:
+    """Return whether the examples take no more room than this, and all have as many cameras."""
+    first = dataset[0]
+    if len(dataset) * sum(array.nbytes for array in first.values()) > room_bytes:
         return False
-    firsts = (dataset[Pick(clip, 0)].values() for clip in range(len(dataset.clips)))
-    shapes = [array.shape for array in arrays]
-    return all([array.shape for array in first] == shapes for first in firsts)
+    if _RIG not in first:
+        return True
+    rigs = (clip.read(frame, [_RIG])[_RIG] for clip in dataset.clips for frame in range(len(clip)))
+    return all(len(rig) == len(first[_RIG]) for rig in rigs)
 
 
 def resident_batches(
