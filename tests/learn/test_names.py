@@ -12,4 +12,4 @@ def test_without_pytorch_a_part_says_how_to_install_it():
     program = "import sys; sys.modules['torch'] = None; from voxtide.learn import warp_bev"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert "needs the package torch" in done.stderr
-    assert 'pip install ".[learn]"' in done.stderr
+    assert "pip install" in done.stderr and '"torch>=' in done.stderr
