@@ -20,7 +20,7 @@ FLOOR[Floor.PARTLY_SEEN] = (40, 68, 88), (72, 94, 116)
 FLOOR[Floor.FREE] = FREE_COLOUR
 FLOOR[Floor.FREE_ROAD] = FREE_ROAD_COLOUR
 FLOOR_LABELS = {
-    Floor.FREE: f"Free to {BAND_TOP_M:g} m",
+    Floor.FREE: f"Free up to {BAND_TOP_M:g} m high",
     Floor.FREE_ROAD: "Free, road seen",
     Floor.PARTLY_SEEN: "Partly unobserved",
     Floor.ONLY_ROAD: "Only road seen",

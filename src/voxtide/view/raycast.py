@@ -15,6 +15,7 @@ FACE_LIGHT = np.array([0.87, 0.7, 1.0], np.float32)
 """The brightness of faces across x, y and z. Nothing casts shade: a shadow means unobserved."""
 
 _BATCH_RAYS = 1 << 15  # keeps each step's arrays in the cache
+_BLOCK = 4  # voxels
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +49,10 @@ def render(
     scene: Scene, solid: Bool, pinhole: Pinhole, scale: int, opacity: tuple[int, int] = (255, 255)
 ) -> Image.Image:
     """Return an RGBA picture of the floor and the `solid` voxels, each at its `opacity`."""
-    from voxtide.kernels.traversal import first_hit  # Numba, which the page does without
-
     width, height = (n * scale for n in pinhole.size_px)
     eye = (pinhole.grid_from_camera[:3, 3] - scene.grid.lower_m) / scene.grid.voxel_size_m
     focal = pinhole.intrinsics[0, 0] * scale
-    walled, contact = np.pad(solid, 1), _contact_light(solid)
+    walled, contact, blocks = np.pad(solid, 1), _contact_light(solid), _blocks(solid)
     floor, floor_colours = palette.floor_paint(scene)
     paint, colours = palette.obstacle_paint(scene)
     rgba = np.empty((height, width, 4), np.uint8)
@@ -61,19 +60,45 @@ def render(
     for row in range(0, height, step):
         rays = pinhole.directions(range(row, min(row + step, height)), scale)
         floor_depth, columns = _meet_floor(scene, eye, rays)
-        cells, depth, axes = first_hit(solid, np.tile(eye, (rays.shape[1], 1)), rays.T.copy())
-        hit = np.flatnonzero(depth < floor_depth)
+        hit, cells, depth, axes = _meet_solid(solid, blocks, eye, rays, floor_depth)
         rgb = palette.hatch(floor.take(columns).reshape(-1, width), floor_colours, scale).reshape(
             -1, 3
         )
         batch = rgba[row : row + step].reshape(-1, 4)
         batch[:, :3] = rgb * contact.take(columns)[:, None]
         batch[:, 3] = np.isfinite(floor_depth) * opacity[0]
-        points = eye[:, None] + depth[hit] * rays[:, hit]
-        light = _face_light(walled, cells[hit], axes[hit], points, depth[hit] / focal)
-        batch[hit, :3] = colours.take(paint.take(cells[hit]), axis=0) * light[:, None]
+        points = eye[:, None] + depth * rays[:, hit]
+        light = _face_light(walled, cells, axes, points, depth / focal)
+        batch[hit, :3] = colours.take(paint.take(cells), axis=0) * light[:, None]
         batch[hit, 3] = opacity[1]
     return Image.fromarray(rgba).reduce(scale)
+
+
+def _blocks(solid: Bool) -> Bool:
+    """Return which cubes of `_BLOCK` voxels hold anything."""
+    blocks = np.zeros(-(-np.array(solid.shape) // _BLOCK), np.bool_)
+    blocks[tuple(k // _BLOCK for k in np.unravel_index(np.flatnonzero(solid), solid.shape))] = True
+    return blocks
+
+
+def _meet_solid(
+    solid: Bool, blocks: Bool, eye: F64, rays: F64, limits: F32
+) -> tuple[I64, I64, F64, I64]:
+    """Return which rays meet a voxel within their limits, and its flat index, depth and face axis.
+
+    Most of a scene is air, so a ray walks voxels only from the first block that is not.
+    """
+    from voxtide.kernels.traversal import first_hit  # Numba, which the page does without
+
+    directions = rays.T.copy()
+    _, starts, _ = first_hit(blocks, np.tile(eye / _BLOCK, (len(directions), 1)), directions)
+    rows = np.flatnonzero(starts * _BLOCK < limits)
+    starts = starts[rows] * (_BLOCK * (1 - 1e-9))  # just outside, so that the face is known
+    directions = directions.take(rows, axis=0)
+    cells, depths, axes = first_hit(solid, eye + starts[:, None] * directions, directions)
+    depths += starts
+    met = depths < limits[rows]
+    return rows[met], cells[met], depths[met], axes[met]
 
 
 def _meet_floor(scene: Scene, eye: F64, rays: F64) -> tuple[F32, I64]:
