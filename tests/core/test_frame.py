@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from voxtide import Body, Sweep, VoxtideError
+from voxtide import Body, Camera, Sweep, VoxtideError
 from voxtide.core.arrays import as_points
 from voxtide.core.poses import make_pose
 
@@ -21,3 +21,25 @@ def test_points_must_be_rows_of_three():
     assert as_points([], "points").shape == (0, 3)
     with pytest.raises(VoxtideError, match=r"points has shape \(3, 5\)"):
         as_points(np.zeros((3, 5)), "points")
+
+
+def test_sweeps_and_cameras_take_lists():
+    pose = make_pose((1, 0, 0)).tolist()
+    sweep = Sweep([[1, 2, 3], [0, 0, 1]], pose, 0, on_body=[0, 1])
+    assert sweep.points_world()[~sweep.on_body].tolist() == [[2, 2, 3]]
+    camera = Camera("front", pose, [[100, 0, 50], [0, 100, 40], [0, 0, 1]], 0, list)
+    assert camera.project([[2, 0, 10]]).tolist() == [[60, 40]]
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: Sweep(np.ones((6, 4), "f4"), np.eye(4), 0), r"shape \(6, 4\)"),
+        (lambda: Sweep(np.ones((6, 3)), np.eye(3), 0), "world_from_sensor"),
+        (lambda: Sweep(np.ones((6, 3)), np.eye(4), 0, on_body=[3, 4]), "one value for each"),
+        (lambda: Camera("front", np.eye(4), np.ones((3, 4)), 0, list), "intrinsics"),
+    ],
+)
+def test_an_array_of_the_wrong_shape_is_named(make, cause):
+    with pytest.raises(VoxtideError, match=cause):
+        make()

@@ -41,6 +41,14 @@ def test_what_stands_stays_and_what_is_vacated_is_unobserved():
     assert np.isnan(future.top_m[*START, 1]) and future.top_m[*LEFT, 2] == 3
 
 
+def test_a_flow_that_is_mere_noise_moves_nothing():
+    present = fork()
+    noisy = replace(present, flow_mps=present.flow_mps + np.float32(0.1))
+    clean, future = (future_occupancy(each, 1) for each in (present, noisy))
+    assert np.array_equal(future.state, clean.state)
+    assert np.array_equal(future.top_m, clean.top_m, equal_nan=True)
+
+
 def test_an_unlikely_branch_is_unobserved_and_not_free():
     assert future_occupancy(fork((0.9, 0.1)), 1).state[RIGHT].tolist() == [2, 0, 0, 1]
 
@@ -66,6 +74,7 @@ def test_a_column_with_no_span_is_filled_whole():
         ({"horizons_s": [1.0, 2.0]}, "marginal has shape"),
         ({"marginal": np.full((1, 12, 12), np.nan)}, "probabilities"),
         ({"span": np.zeros((1, 12, 12, 2))}, "whole numbers"),
+        ({"span": np.full((1, 12, 12, 2), 300)}, "0 to 255"),
         ({"mode_probabilities": [0.5, 0.6]}, "sums to 1"),
         ({"mode_probabilities": [1.0]}, "modes has shape"),
     ],

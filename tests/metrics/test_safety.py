@@ -18,7 +18,7 @@ GRID = vt.GridSpec((-4, -8, -1), 0.4, (90, 50, 12))
 ROAD, CAR, MANMADE, PERSON = map(
     OCC3D.class_names.index, ("driveable_surface", "car", "manmade", "pedestrian")
 )
-PERFECT = {name: 100.0 * measure.higher_is_better for name, measure in MEASURES.items()}
+PERFECT = {name: 100.0 * name.endswith("_recall") for name in MEASURES}
 
 
 def box(x, y, size=(1, 1, 1), z=3, label=MANMADE):
@@ -210,7 +210,7 @@ def test_calibration_of_a_constant_guess_is_the_hand_computed_one():
 )
 def test_bad_input_names_the_frame_and_counts_nothing(prediction, speed_mps, cause):
     safety = Safety(OCC3D)
-    with pytest.raises(VoxtideError, match=f"Frame 007 .*{cause}"):
+    with pytest.raises(VoxtideError, match=f" 007 .*{cause}"):
         safety.add(Sample(prediction, street(), speed_mps=speed_mps, name="007"))
     assert safety.result() == Safety(OCC3D).result()
 

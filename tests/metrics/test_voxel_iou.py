@@ -97,11 +97,9 @@ def test_a_prediction_without_classes_gets_the_geometric_scores_alone():
         assert (result["iou"], result["miou"]) == (50, None)
 
 
-def test_merged_halves_equal_the_whole_and_weights_repeat_a_part():
+def test_merged_halves_equal_the_whole():
     prediction, truth = np.random.default_rng(0).integers(0, 18, (2, 2, 500))
     halves = [of_labels(*half) for half in zip(prediction, truth, strict=True)]
-    weighted = VoxelIoU.weighted_sum(halves, [2, 1])
-    assert weighted.result() == of_labels(prediction[[0, 0, 1]], truth[[0, 0, 1]]).result()
     merged = halves[0].merge(pickle.loads(pickle.dumps(halves[1])))
     assert json.loads(json.dumps(merged.result())) == of_labels(prediction, truth).result()
     with pytest.raises(VoxtideError, match="different rules"):
@@ -131,3 +129,10 @@ def test_the_inside_of_a_solid_counts_only_without_a_mask():
     seen = Occupancy(grid, np.array([[[0, 0, 2, 1]]], np.uint8))
     assert of_sample(seen, truth, own)["iou"] == 100
     assert of_sample(seen, truth, own, mask="none")["iou"] == pytest.approx(100 / 3)
+
+
+def test_a_prediction_of_the_same_shape_on_another_grid_is_refused():
+    truth = row([2, 1])
+    shifted = replace(truth, grid=replace(truth.grid, lower_m=np.add(truth.grid.lower_m, 0.5)))
+    with pytest.raises(VoxtideError, match=r"frame-7 lies on .* the truth's grid"):
+        of_sample(shifted, truth, own_benchmark())

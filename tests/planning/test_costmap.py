@@ -100,3 +100,9 @@ def test_h14_an_off_centre_costmap_goes_to_a_ros_map_cell_for_cell(tmp_path):
     greys = np.frombuffer(image.read_bytes()[-40 * 25 :], np.uint8).reshape(25, 40)[::-1].T
     assert set(costs.cells.ravel()) == set(Cell)
     np.testing.assert_array_equal(greys, np.array([205, 254, 0, 0])[costs.cells])
+
+
+def test_a_column_is_not_free_where_the_grid_ends_below_the_vehicles_roof():
+    low = World(vt.GridSpec.around_ego(half_width_m=8, height_m=1.6)).occupancy()  # up to 0.6 m
+    assert (vt.costmap(low).cells == Cell.UNOBSERVED).all()
+    assert (vt.costmap(low, vt.Vehicle(height_m=0.6)).cells == Cell.FREE).all()

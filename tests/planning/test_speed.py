@@ -110,7 +110,36 @@ def test_what_may_be_a_person_counts_unless_flow_says_otherwise():
     assert (beside(1.7), beside(4), beside(0.5)) == ("person", "cap", "cap")
     assert beside(1.7, (0, 1.5)) == "mover"
     assert beside(1.7, (0, -1.5)) == beside(1.7, (1.5, 0)) == "cap"
-    assert beside(1.7, (np.nan, np.nan)) == "person"
+    assert beside(1.7, (np.nan, np.nan)) == beside(1.7, (np.inf, 0)) == "person"
+
+
+def test_a_caution_counts_whether_the_costmap_or_the_limit_is_given_it():
+    world, child = World(), vt.Caution(person_height_m=0.7)
+    world.state[world.within((14, 20), (-3, 3)) & (world.state == 1) & (world.z < 1)] = 0
+    usual, careful = (vt.costmap(world.occupancy(), caution=c) for c in (vt.Caution(), child))
+    assert vt.speed_limit(usual, AHEAD).reason == "cap"
+    for limit in (vt.speed_limit(usual, AHEAD, caution=child), vt.speed_limit(careful, AHEAD)):
+        assert limit.speed_mps == pytest.approx(stops_in(14.6 - TO_CENTRE_M), abs=0.3)
+    slow = vt.Caution(cap_mps=3)
+    assert vt.speed_limit(vt.costmap(world.occupancy(), caution=slow), AHEAD).speed_mps == 3
+    assert vt.speed_limit(usual, AHEAD, caution=slow).speed_mps == 3
+
+
+def test_trajectories_are_checked_with_the_costmaps_caution():
+    occupancy = World().hide((18, 18.4), (-3, 3)).solid((18, 18.4), (3, 9), 2).occupancy()
+    slim = vt.costmap(occupancy, caution=vt.Caution(person_width_m=0.3))
+    assert vt.check_trajectories(occupancy, AHEAD[None, :60] + (0, 1)).clear
+    assert vt.check_trajectories(slim, AHEAD[None, :60] + (0, 1)).enters_unobserved
+
+
+@pytest.mark.parametrize("names", [("road", "debris"), ("Drivable area", "debris on road")])
+@pytest.mark.parametrize("vehicle", [None, vt.Vehicle(width_m=2)])
+def test_what_only_its_class_tells_from_the_road_binds_any_vehicle(names, vehicle):
+    world = World()
+    occupancy = vt.Occupancy(GRID, world.state, semantics=world.within((14, 15), (-1, 1)))
+    limit = vt.speed_limit(vt.costmap(occupancy, class_names=names), AHEAD, vehicle)
+    assert limit.reason == "obstacle"
+    assert limit.clear_m == pytest.approx(14.2 - TO_CENTRE_M - 1)
 
 
 def test_the_footprint_follows_a_bend():

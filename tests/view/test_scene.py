@@ -98,3 +98,8 @@ def test_memory_order_changes_nothing_and_the_input_is_left_alone():
     expected, scene = make_scene(occupancy), make_scene(flipped)
     assert (scene.voxels == expected.voxels).all() and (scene.floor == expected.floor).all()
     assert (occupancy.state == before).all()
+
+
+def test_the_floor_is_not_free_where_the_grid_ends_within_its_band():
+    grid = GridSpec.around_ego(ground_z_m=-1.7, half_width_m=8, height_m=2)
+    assert (make_scene(street(grid)).floor == Floor.PARTLY_SEEN).all()

@@ -9,9 +9,16 @@ import numpy as np
 from voxtide.checks.fault import Mistake
 from voxtide.checks.stretch import Stretch
 from voxtide.core.arrays import F64
-from voxtide.core.poses import invert, make_pose, pad_poses, poses_from_quaternions, quaternion_of
+from voxtide.core.poses import (
+    OPTICAL_FROM_UPRIGHT,
+    UPRIGHT_FROM_OPTICAL,
+    invert,
+    make_pose,
+    pad_poses,
+    poses_from_quaternions,
+    quaternion_of,
+)
 
-_CAMERA_FROM_LIDAR = pad_poses(np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]]))
 _MOUNTING = "Correct the extrinsic, or give poses of the LiDAR itself."
 
 Poses = dict[int, F64]
@@ -86,12 +93,11 @@ def common_readings(stretch: Stretch) -> Iterator[Reading]:
         mistake = Mistake("pose-units", f"the poses are in {unit}, not metres", remedy)
         yield Reading(mistake, repose(partial(scaled, factor=1 / per_metre)))
     yield Reading(INVERTED, repose(invert))
-    lidar_from_camera = invert(_CAMERA_FROM_LIDAR)
-    yield Reading(CAMERA, remount(lidar_from_camera))
+    yield Reading(CAMERA, remount(UPRIGHT_FROM_OPTICAL))
     for quarters in range(4):
-        poses = remount(_CAMERA_FROM_LIDAR @ make_pose(yaw_rad=quarters * np.pi / 2))
+        poses = remount(OPTICAL_FROM_UPRIGHT @ make_pose(yaw_rad=quarters * np.pi / 2))
         yield Reading(CAMERA, poses)
-        yield Reading(CAMERA, {index: lidar_from_camera @ pose for index, pose in poses.items()})
+        yield Reading(CAMERA, {index: UPRIGHT_FROM_OPTICAL @ pose for index, pose in poses.items()})
     for quarters in range(4):
         yield Reading(UPSIDE_DOWN, remount(make_pose(roll_rad=np.pi, yaw_rad=quarters * np.pi / 2)))
     yield Reading(W_FIRST, repose(partial(_reordered, shift=-1)))

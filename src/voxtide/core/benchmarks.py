@@ -1,18 +1,17 @@
 """The label sets that occupancy is scored on, and the rule of each."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from voxtide.core.classes import (
-    GROUND_CLASSES,
     OCC3D_CLASSES,
     OPENOCC_CLASSES,
     SEMANTICKITTI_CLASSES,
-    THIN_CLASSES,
     WAYMO_CLASSES,
 )
 from voxtide.core.grid import GridSpec
+from voxtide.core.kinship import is_ground, is_thin
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,8 @@ class Benchmark:
     """Whether RayIoU is an official score here."""
     flow_classes: tuple[int, ...] = ()
     """The ids that count in mAVE."""
+    forward_xy: tuple[float, float] = (1.0, 0.0)
+    """The way that the ego faces in the grid's frame."""
 
     @property
     def mean_classes(self) -> tuple[int, ...]:
@@ -43,19 +44,20 @@ class Benchmark:
     @property
     def ground_classes(self) -> tuple[int, ...]:
         """The ids of what is driven or walked on."""
-        return _ids(self.class_names, GROUND_CLASSES)
+        return _ids(self.class_names, is_ground)
 
     @property
     def thin_classes(self) -> tuple[int, ...]:
         """The ids of what is about one voxel across."""
-        return _ids(self.class_names, THIN_CLASSES)
+        return _ids(self.class_names, is_thin)
 
 
-def _ids(class_names: Sequence[str], chosen: Collection[str]) -> tuple[int, ...]:
-    return tuple(index for index, name in enumerate(class_names) if name in chosen)
+def _ids(class_names: Sequence[str], is_chosen: Callable[[str], bool]) -> tuple[int, ...]:
+    return tuple(index for index, name in enumerate(class_names) if is_chosen(name))
 
 
-_MOVERS = OPENOCC_CLASSES[:8]
+def _has_flow(name: str) -> bool:
+    return name in OPENOCC_CLASSES[:8]
 
 
 def own_benchmark(class_names: Sequence[str] = ()) -> Benchmark:
@@ -66,11 +68,12 @@ def own_benchmark(class_names: Sequence[str] = ()) -> Benchmark:
         None,
         tuple(class_names),
         mask="observed",
-        flow_classes=_ids(class_names, _MOVERS),
+        flow_classes=_ids(class_names, _has_flow),
     )
 
 
 _OCC3D_GRID = GridSpec.around_ego()
+_ALONG_Y = (0.0, 1.0)  # nuScenes' LiDAR has x to the right
 OCC3D = Benchmark(
     "occ3d", "Occ3D-nuScenes", _OCC3D_GRID, OCC3D_CLASSES, mask="camera", has_ray_iou=True
 )
@@ -81,7 +84,7 @@ OPENOCC = Benchmark(
     _OCC3D_GRID,
     OPENOCC_CLASSES,
     has_ray_iou=True,
-    flow_classes=_ids(OPENOCC_CLASSES, _MOVERS),
+    flow_classes=_ids(OPENOCC_CLASSES, _has_flow),
 )
 SURROUNDOCC = Benchmark(
     "surroundocc",
@@ -90,6 +93,7 @@ SURROUNDOCC = Benchmark(
     OCC3D_CLASSES[1:],
     frame="lidar",
     absent_class="nan",
+    forward_xy=_ALONG_Y,
 )
 OPENOCCUPANCY = Benchmark(
     "openoccupancy",
@@ -98,6 +102,7 @@ OPENOCCUPANCY = Benchmark(
     OCC3D_CLASSES[1:],
     frame="lidar",
     absent_class="nan",
+    forward_xy=_ALONG_Y,
 )
 SEMANTICKITTI = Benchmark(
     "semantickitti",

@@ -57,14 +57,13 @@ SYNONYMS = (
 )
 """Two label sets' names for one class. Occ3D's comes first."""
 GROUND_CLASSES = frozenset(
-    {"driveable_surface", "other_flat", "sidewalk", "terrain"}
-    | {"road", "walkable", "parking", "other-ground", "ground"}
+    {"driveable_surface", "parking", "other_flat", "sidewalk", "terrain", "ground"}
 )
 THIN_CLASSES = frozenset(
-    {"bicycle", "motorcycle", "pedestrian", "traffic_cone"}
-    | {"sign", "cyclist", "traffic_light", "pole", "construction_cone", "tree_trunk"}
-    | {"person", "bicyclist", "motorcyclist", "trunk", "traffic-sign"}
+    {"bicycle", "motorcycle", "pedestrian", "cyclist", "motorcyclist"}
+    | {"traffic_cone", "sign", "traffic_light", "pole", "trunk"}
 )
+"""Both hold kinds. For a user's own names, ask `kinship.is_ground` and `kinship.is_thin`."""
 
 _ID_OF_NAME = {
     member: index

@@ -27,8 +27,9 @@ class Forecast:
     """(K,) which sum to 1."""
 
     def __post_init__(self) -> None:
-        if np.asarray(self.span).dtype.kind not in "iu" or np.min(self.span, initial=0) < 0:
-            raise VoxtideError("A forecast's span must hold layers: whole numbers from 0.")
+        span = np.asarray(self.span)
+        if span.dtype.kind not in "iu" or span.min(initial=0) < 0 or span.max(initial=0) > 255:
+            raise VoxtideError("A forecast's span must hold layers: whole numbers from 0 to 255.")
         for name in (field.name for field in fields(self)):
             kind = np.uint8 if name == "span" else np.float32
             object.__setattr__(self, name, np.asarray(getattr(self, name), kind))
@@ -64,4 +65,4 @@ class Forecast:
                 f"There is no mode {mode}: the forecast has {len(self.modes)}, counted from 0. "
                 "Give one of them, or none for the marginal."
             )
-        return self.marginal if mode is None else self.modes[mode]
+        return self.marginal if mode is None else self.modes[int(mode)]

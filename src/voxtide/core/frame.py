@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from voxtide.core.arrays import F32, F64, U8, Array, Bool, as_points
+from voxtide.core.errors import VoxtideError
 from voxtide.core.lens import Lens
 from voxtide.core.poses import invert, transform
 
@@ -44,6 +45,23 @@ class Sweep:
     on_body: Bool | None = None
     """(N,) which points came from the ego itself. Mapping leaves them out."""
 
+    def __post_init__(self) -> None:
+        points = np.asarray(self.points)
+        if points.dtype.kind != "f" or points.shape[1:] != (3,):
+            points = as_points(points, f"The sweep of {self.sensor}").astype(np.float32)
+        object.__setattr__(self, "points", points)
+        _keep_matrix(self, "world_from_sensor", 4)
+        for name in ("intensity", "classes", "moving", "on_body"):
+            if (values := getattr(self, name)) is None:
+                continue
+            values = np.asarray(values, np.bool_ if name in ("moving", "on_body") else None)
+            if values.shape != (len(points),):
+                raise VoxtideError(
+                    f"The sweep of {self.sensor} has {len(points):,} points, but its {name} has "
+                    f"shape {values.shape}. Give one value for each point."
+                )
+            object.__setattr__(self, name, values)
+
     def points_world(self) -> F64:
         """Return the (N, 3) points in the world frame."""
         return transform(self.world_from_sensor, self.points)
@@ -72,6 +90,10 @@ class Camera:
     """Call it to decode the (H, W) indices into the log's `class_names`."""
     depth: Callable[[], F32] | None = field(default=None, repr=False)
     """Call it to decode the (H, W) metres along z, NaN where unknown."""
+
+    def __post_init__(self) -> None:
+        _keep_matrix(self, "world_from_camera", 4)
+        _keep_matrix(self, "intrinsics", 3)
 
     def project(self, points_world: ArrayLike) -> F64:
         """Return the (N, 2) pixels (column, row) of (N, 3) points, which may be off the picture.
@@ -113,3 +135,14 @@ class Frame:
     """False for a sweep between a data set's annotated frames."""
     token: str = ""
     """The data set's own name for a key frame, such as a nuScenes sample token."""
+
+    def __post_init__(self) -> None:
+        _keep_matrix(self, "world_from_ego", 4)
+
+
+def _keep_matrix(record: Sweep | Camera | Frame, name: str, side: int) -> None:
+    """Make a field a square array."""
+    matrix = np.asarray(getattr(record, name), np.float64)
+    if matrix.shape != (side, side):
+        raise VoxtideError(f"{name} has shape {matrix.shape}. Give a {side}x{side} matrix.")
+    object.__setattr__(record, name, matrix)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from voxtide.core.arrays import F32, I64, U8, Bool
+from voxtide.core.arrays import F64, I64, U8, Bool
 from voxtide.core.errors import VoxtideError
+from voxtide.core.flow import flow_at, is_moving
 from voxtide.core.occupancy import Occupancy, State
 
 THRESHOLD = 0.2
@@ -18,10 +19,10 @@ def future_occupancy(
 ) -> Occupancy:
     """Return the states and tops at one of the forecast's horizons, on the present's grid.
 
-    What has no flow stays. Columns whose probability reaches `threshold`, in one `mode` or else in
-    the marginal, are occupied over their span. Space that a mover leaves, or enters with a
-    probability of 5% or more, is unobserved. A mover that the forecast puts nowhere within its
-    reach goes straight on. Nothing becomes free.
+    What has no flow, or one of at most 0.3 m/s, stays. Columns whose probability reaches
+    `threshold`, in one `mode` or else in the marginal, are occupied over their span. Space that a
+    mover leaves, or enters with a probability of 5% or more, is unobserved. A mover that the
+    forecast puts nowhere within its reach goes straight on. Nothing becomes free.
     """
     if (forecast := present.forecast) is None:
         raise VoxtideError("This occupancy has no forecast. Use a model that has horizons_s.")
@@ -45,14 +46,11 @@ def future_occupancy(
     return Occupancy(grid, state, present.world_from_grid, timestamp_ns, top_m=top_m)
 
 
-def _movers(present: Occupancy) -> tuple[I64, F32]:
+def _movers(present: Occupancy) -> tuple[I64, F64]:
     """Return the flat indices of the voxels that move, and their (N, 2) velocities."""
-    if present.flow_mps is None:
-        return np.zeros(0, np.int64), np.zeros((0, 2), np.float32)
     cells = np.flatnonzero(present.state == State.OCCUPIED.value)
-    flow_mps = present.flow_mps.reshape(present.state.size, -1).take(cells, axis=0)[:, :2]
-    speeds_mps = np.hypot(*flow_mps.T)
-    moving = (speeds_mps > 0) & np.isfinite(speeds_mps)
+    flow_mps = flow_at(present, cells)[:, :2]
+    moving = is_moving(flow_mps)
     return cells[moving], flow_mps[moving]
 
 
@@ -64,7 +62,7 @@ def _voxels(columns: Bool, span: U8, layers: int) -> I64:
     return np.asarray((chosen[:, None] * layers + heights)[within])
 
 
-def _lost(movers: I64, shifts: F32, placed: Bool, shape: tuple[int, int, int]) -> I64:
+def _lost(movers: I64, shifts: F64, placed: Bool, shape: tuple[int, int, int]) -> I64:
     """Return where their flow takes those voxels that have no placed column in reach.
 
     The reach is a square around that place, which just holds a halt or a right-angled turn.

@@ -7,11 +7,12 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxtide.core.arrays import F64, I64, Bool
+from voxtide.core.arrays import F64, I64, Bool, as_points
 from voxtide.core.errors import VoxtideError
 from voxtide.core.memory import require_memory
 
 _BYTES_PER_VOXEL = 9  # state, top_m and probability
+_SAME_M = 1e-4
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,11 @@ class GridSpec:
         matrix[:3, 3] = self.lower_m
         return matrix
 
+    def matches(self, other: "GridSpec") -> bool:
+        """Return whether another grid has the same voxels, but for rounding."""
+        ends_m = zip(self.lower_m + self.upper_m, other.lower_m + other.upper_m, strict=True)
+        return self.shape == other.shape and all(abs(a - b) <= _SAME_M for a, b in ends_m)
+
     def require_memory(self, copies: int = 1) -> None:
         """Raise unless `copies` occupancies on this grid fit in memory."""
         require_memory(
@@ -82,7 +88,9 @@ class GridSpec:
 
     def locate(self, points_m: ArrayLike) -> tuple[I64, Bool]:
         """Return the (M, 3) cells of those (N, 3) points that are inside, and the (N,) mask."""
-        cells = np.floor((np.asarray(points_m, np.float64) - self.lower_m) / self.voxel_size_m)
+        points = np.asarray(points_m, np.float64)
+        points = points if points.shape[-1:] == (3,) else as_points(points, "points_m")
+        cells = np.floor((points - self.lower_m) / self.voxel_size_m)
         inside = np.asarray(np.all((cells >= 0) & (cells < self.shape), axis=-1))
         return cells[inside].astype(np.int64), inside
 

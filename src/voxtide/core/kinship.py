@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from voxtide.core.classes import OCC3D_CLASSES, SYNONYMS, occ3d_class
+from voxtide.core.classes import GROUND_CLASSES, OCC3D_CLASSES, SYNONYMS, THIN_CLASSES, occ3d_class
 
 _VEHICLE, _FIXED = "other_vehicle vehicle mover", "manmade static"
 _KINDS = {  # kind: (the broader classes that hold it, nearest first; the names that it holds)
@@ -97,6 +97,22 @@ def kind_of(name: str) -> str:
     endings = ("".join(words[start:]) for start in range(len(words)))
     spellings = (spelling for end in endings for spelling in (end, end.removesuffix("s")))
     return next((_JOINED[spelling] for spelling in spellings if spelling in _JOINED), "")
+
+
+@lru_cache(maxsize=4096)
+def is_ground(name: str) -> bool:
+    """Return whether a class is driven or walked on.
+
+    The whole name must be known: by its last word alone, `debris on road` would be.
+    """
+    is_known = plain(name).replace("_", "") in _JOINED or occ3d_class(name.strip()) > 0
+    return is_known and kind_of(name) in GROUND_CLASSES
+
+
+@lru_cache(maxsize=4096)
+def is_thin(name: str) -> bool:
+    """Return whether a class is about one voxel across."""
+    return kind_of(name) in THIN_CLASSES
 
 
 @lru_cache(maxsize=4096)

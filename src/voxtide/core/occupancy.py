@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from voxtide.core.arrays import F32, F64, U8, Bool
+from voxtide.core.arrays import F32, F64, U8, Array, Bool
 from voxtide.core.errors import VoxtideError
 from voxtide.core.forecast import Forecast
 from voxtide.core.grid import GridSpec
@@ -21,14 +21,23 @@ class State(IntEnum):
     OCCUPIED = 2
 
 
-_MASKS = ("interior", "mask_lidar", "mask_camera", "ignored")
-LAYERS = ("semantics", "flow_mps", "probability", "top_m", "instance", "recent", *_MASKS)
+_DTYPES: dict[str, DTypeLike] = {
+    "semantics": np.uint8,
+    **dict.fromkeys(("flow_mps", "probability", "top_m"), np.float32),
+    "instance": np.int32,
+    "recent": np.uint8,
+    **dict.fromkeys(("interior", "mask_lidar", "mask_camera", "ignored"), np.bool_),
+}
+LAYERS = tuple(_DTYPES)
 """The optional per-voxel arrays of an `Occupancy`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Occupancy:
-    """One instant on one grid. Every array is indexed (X, Y, Z)."""
+    """One instant on one grid. Every array is indexed (X, Y, Z).
+
+    Arrays of another type or memory order are converted, and the rest are not copied.
+    """
 
     grid: GridSpec
     state: U8
@@ -66,7 +75,7 @@ class Occupancy:
             )
         if state.dtype.kind not in "iu" or state.min() < 0 or state.max() > State.OCCUPIED:
             raise VoxtideError("state must hold integers: 0 unobserved, 1 free or 2 occupied.")
-        object.__setattr__(self, "state", state.astype(np.uint8, copy=False))
+        object.__setattr__(self, "state", np.ascontiguousarray(state, np.uint8))
         object.__setattr__(
             self, "world_from_grid", as_pose(self.world_from_grid, "world_from_grid")
         )
@@ -74,12 +83,23 @@ class Occupancy:
         if self.forecast is not None:
             self.forecast.require_on(self.grid)
         for name in LAYERS:
-            layer = getattr(self, name)
-            tails = [(2,), (3,)] if name == "flow_mps" else [()]
-            shapes = [state.shape + tail for tail in tails]
-            if layer is not None and np.shape(layer) not in shapes:
-                raise VoxtideError(
-                    f"{name} has shape {np.shape(layer)}. Give {' or '.join(map(str, shapes))}."
-                )
-            if layer is not None and name in _MASKS:  # 0s and 1s would index by position
-                object.__setattr__(self, name, np.asarray(layer, np.bool_))
+            if (layer := getattr(self, name)) is not None:
+                object.__setattr__(self, name, _as_layer(name, np.asarray(layer), self.state))
+
+
+def _as_layer(name: str, given: Array, state: U8) -> Array:
+    shapes = [state.shape + tail for tail in ([(2,), (3,)] if name == "flow_mps" else [()])]
+    if given.shape not in shapes:
+        raise VoxtideError(f"{name} has shape {given.shape}. Give {' or '.join(map(str, shapes))}.")
+    if given.dtype.kind not in "biuf":
+        raise VoxtideError(f"{name} is {given.dtype}. Give numbers.")
+    with np.errstate(invalid="ignore", over="ignore"):
+        layer = np.ascontiguousarray(given, _DTYPES[name])
+    if layer.dtype != given.dtype and layer.dtype.kind in "iu":
+        changed = given[(layer != given) & (state == State.OCCUPIED.value)]
+        if len(changed):
+            raise VoxtideError(
+                f"{name} holds {changed[0]} in an occupied voxel. "
+                f"Give whole numbers from 0 to {np.iinfo(layer.dtype).max:,}."
+            )
+    return layer

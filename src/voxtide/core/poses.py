@@ -11,6 +11,10 @@ from voxtide.core.errors import VoxtideError
 _BLOCK = 4096  # points; a block stays in the cache, and is too small to wake BLAS's threads
 _ROTATION_TOLERANCE = 5e-3  # admits a rotation printed to three decimals
 
+UPRIGHT_FROM_OPTICAL = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
+"""From a camera's axes (x right, y down, z forward) to x forward, y left and z up."""
+OPTICAL_FROM_UPRIGHT = UPRIGHT_FROM_OPTICAL.T.copy()
+
 
 def is_rigid(poses: F64) -> Bool:
     """Return which finite (..., 4, 4) matrices are a rotation and a translation."""

@@ -9,11 +9,11 @@ import numpy as np
 from voxtide.core.arrays import F64, I64, Bool
 from voxtide.core.benchmarks import Benchmark
 from voxtide.core.errors import VoxtideError
+from voxtide.core.flow import flow_at, is_moving
 from voxtide.core.future import THRESHOLD, future_occupancy
 from voxtide.core.occupancy import Occupancy, State
 from voxtide.core.scoring import Sample
 from voxtide.metrics.tally import Tally, percent
-from voxtide.tracking.motion import STANDING_MPS
 
 ROWS = ("baseline", "marginal", "likeliest", "best_of_k")
 _FREE, _OCCUPIED = int(State.FREE), int(State.OCCUPIED)
@@ -71,8 +71,7 @@ class FutureIoU(Tally):
         """
         scores: dict[str, Any] = {"horizons_s": list(self.horizons_s)}
         for row, counts in zip(ROWS, self.counts["overlaps"], strict=True):
-            parts = {"iou": counts.sum(1), "movers": counts[:, 0], "static": counts[:, 1]}
-            scores[row] = {name: [percent(*at) for at in part] for name, part in parts.items()}
+            scores[row] = ious_of(counts)
         (movers, error, speed), (static, drift, _) = self.counts["flow"].tolist()
         scores["flow"] = {
             "movers_error_mps": error / movers if movers else None,
@@ -92,7 +91,7 @@ class FutureIoU(Tally):
                 f"{name}. Give a FutureSample with a truth or None for each."
             )
         for truth in filter(None, (sample.truth, *later)):
-            if truth.grid.shape != sample.prediction.grid.shape or truth.flow_mps is None:
+            if not truth.grid.matches(sample.prediction.grid) or truth.flow_mps is None:
                 raise VoxtideError(
                     f"A truth of {name} has no flow, or is not on the prediction's grid. Score "
                     "futures against labels that have flow, on the same grid."
@@ -100,12 +99,18 @@ class FutureIoU(Tally):
         return later
 
 
+def ious_of(counts: I64) -> dict[str, list[float | None]]:
+    """Return a row's scores by horizon, from the (H, 2, 2) counts that `overlaps` gives."""
+    parts = {"iou": counts.sum(1), "movers": counts[:, 0], "static": counts[:, 1]}
+    return {name: [percent(*at) for at in part] for name, part in parts.items()}
+
+
 def true_movers(now: Occupancy, then: Occupancy) -> tuple[I64, I64]:
     """Return, at each of two times, the flat indices of the voxels of what moves at either."""
     found, moving_ids = [], []
     for truth in (now, then):
         cells = np.flatnonzero(truth.state == _OCCUPIED)
-        moving = np.hypot(*_flow_at(truth, cells).T) > STANDING_MPS
+        moving = is_moving(flow_at(truth, cells)[:, :2])
         ids = np.zeros_like(cells) if truth.instance is None else truth.instance.take(cells)
         found.append((cells, moving, ids))
         moving_ids.append(ids[moving & (ids > 0)])
@@ -138,19 +143,12 @@ def _scored(truth: Occupancy) -> Bool:
     return scored
 
 
-def _flow_at(occupancy: Occupancy, cells: I64) -> F64:
-    if occupancy.flow_mps is None:
-        return np.full((len(cells), 2), np.nan)
-    flow_mps = occupancy.flow_mps.reshape(occupancy.state.size, -1)
-    return flow_mps.take(cells, axis=0)[:, :2].astype(np.float64)
-
-
 def flow_sums(present: Occupancy, truth: Occupancy) -> F64:
     """Return the voxels, errors and true speeds of what moves and stands, where both have flow."""
     both = (present.state == _OCCUPIED) & (truth.state == _OCCUPIED) & _scored(truth)
-    said, true = (_flow_at(each, np.flatnonzero(both)) for each in (present, truth))
+    said, true = (flow_at(each, np.flatnonzero(both))[:, :2] for each in (present, truth))
     errors_mps, speeds_mps = np.hypot(*(said - true).T), np.hypot(*true.T)
-    known, moving = np.isfinite(errors_mps), speeds_mps > STANDING_MPS
+    known, moving = np.isfinite(errors_mps), is_moving(true)
     parts = known & moving, known & ~moving
     return np.array(
         [[part.sum(), errors_mps[part].sum(), speeds_mps[part].sum()] for part in parts]

@@ -11,17 +11,19 @@ from voxtide.core.scoring import Sample
 def flat_labels(sample: Sample, benchmark: Benchmark) -> tuple[U8, U8] | None:
     """Return the true and predicted class ids in C order, or None unless both sides have them."""
     truth, prediction = sample.truth, sample.prediction
-    if prediction.grid.shape != truth.grid.shape:
-        raise VoxtideError(
-            f"The prediction{_of(sample.name)} has shape {prediction.grid.shape} but the truth has "
-            f"{truth.grid.shape}. Predict on the truth's grid, indexed (X, Y, Z)."
-        )
+    require_same_grid(sample)
     if truth.semantics is None or prediction.semantics is None or not benchmark.class_names:
         return None
-    for labels in (truth.semantics, prediction.semantics):
-        if labels.dtype.kind not in "iu":
-            raise VoxtideError(f"semantics{_of(sample.name)} is {labels.dtype}. Give class ids.")
     return np.ravel(truth.semantics), np.ravel(prediction.semantics)
+
+
+def require_same_grid(sample: Sample) -> None:
+    """Raise unless each voxel of the prediction lies where the truth's does."""
+    if not (grid := sample.prediction.grid).matches(true_grid := sample.truth.grid):
+        raise VoxtideError(
+            f"The prediction{_of(sample.name)} lies on {grid}, but the truth on {true_grid}. "
+            "Predict on the truth's grid, indexed (X, Y, Z)."
+        )
 
 
 def require_known(strays: tuple[int, int], benchmark: Benchmark, name: str = "") -> None:

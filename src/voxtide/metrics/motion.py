@@ -8,8 +8,7 @@ import numpy as np
 from voxtide.core.benchmarks import Benchmark
 from voxtide.core.occupancy import Occupancy
 from voxtide.core.scoring import Sample
-from voxtide.metrics.futures import ROWS, FutureIoU, flow_sums, overlaps
-from voxtide.metrics.tally import percent
+from voxtide.metrics.futures import ROWS, FutureIoU, flow_sums, ious_of, overlaps
 
 
 class Motion(FutureIoU):
@@ -47,9 +46,7 @@ class Motion(FutureIoU):
 
     def result(self) -> dict[str, Any]:
         """Return "flow", "horizons_s", "frames" at each, and "futures": the rows that were met."""
-        scores, counts = super().result(), self.counts["advected"]
-        parts = {"iou": counts.sum(1), "movers": counts[:, 0], "static": counts[:, 1]}
-        scores["advected"] = {name: [percent(*at) for at in part] for name, part in parts.items()}
+        scores = super().result() | {"advected": ious_of(self.counts["advected"])}
         rows = {name: scores[name] for name in (ROWS[0], "advected", *ROWS[1:])}
         return {
             "flow": scores["flow"],

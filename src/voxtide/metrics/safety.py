@@ -17,6 +17,7 @@ from voxtide.core.scoring import Sample
 from voxtide.kernels.safety import LEFT_OUT, OUTCOMES, count_outcomes, count_probabilities
 from voxtide.metrics.calibration import BINS, calibration
 from voxtide.metrics.corridor import corridor
+from voxtide.metrics.labels import require_same_grid
 from voxtide.metrics.obstacles import find_obstacles, judge
 from voxtide.metrics.tally import Tally, percent
 
@@ -24,34 +25,30 @@ from voxtide.metrics.tally import Tally, percent
 class Measure(NamedTuple):
     title: str
     meaning: str
-    higher_is_better: bool
 
 
 MEASURES = {
     "corridor_recall": Measure(
-        "Corridor recall", "Obstacles found on the ego's path, within its stopping distance", True
+        "Corridor recall", "Obstacles found on the ego's path, within its stopping distance"
     ),
-    "thin_recall": Measure("Thin recall", "Poles, railings, people and cyclists found", True),
-    "low_recall": Measure("Low recall", "Obstacles up to 0.5 m high, told from the road", True),
-    "false_free": Measure("False-free", "Occupied space called free: collisions", False),
-    "false_occupied": Measure(
-        "False-occupied", "Free space called occupied: needless braking", False
-    ),
+    "thin_recall": Measure("Thin recall", "Poles, railings, people and cyclists found"),
+    "low_recall": Measure("Low recall", "Obstacles up to 0.5 m high, told from the road"),
+    "false_free": Measure("False-free", "Occupied space called free: collisions"),
+    "false_occupied": Measure("False-occupied", "Free space called occupied: needless braking"),
     "free_where_unobserved": Measure(
-        "Free where unobserved", "Space that the truth never saw, called free", False
+        "Free where unobserved", "Space that the truth never saw, called free"
     ),
     "unobserved_where_observed": Measure(
-        "Unobserved where observed", "Space that the truth knows, left unobserved", False
+        "Unobserved where observed", "Space that the truth knows, left unobserved"
     ),
     "flicker": Measure(
-        "Flicker", "Changes between free and occupied where the truth stayed the same", False
+        "Flicker", "Changes between free and occupied where the truth stayed the same"
     ),
 }
 RANGES = ("0-10 m", "10-20 m", "20-30 m", "30-40 m", "40+ m")
 _RING_M = 10.0
 MOTIONS = ("standing", "moving")
 STANDING_MPS = 0.5
-_FORWARD_IS_Y = ("surroundocc", "openoccupancy")  # nuScenes' LiDAR has x to the right
 _UNOBSERVED, _FREE, _OCCUPIED = map(int, State)
 
 
@@ -101,8 +98,7 @@ class Safety(Tally):
         judged, found = judge(obstacles, sample, self.benchmark)
         ahead = np.zeros_like(found)
         if sample.speed_mps is not None:
-            forward_xy = (0.0, 1.0) if self.benchmark.name in _FORWARD_IS_Y else (1.0, 0.0)
-            columns = corridor(grid, sample.speed_mps, sample.path_xy, forward_xy)
+            columns = corridor(grid, sample.speed_mps, sample.path_xy, self.benchmark.forward_xy)
             ahead = columns.ravel()[obstacles.columns]
         rings = _rings(grid).ravel()[obstacles.columns]
         kinds = {"corridor": ahead, "thin": obstacles.thin, "low": obstacles.low}
@@ -150,11 +146,7 @@ def _rings(grid: GridSpec) -> I64:
 
 def _outcome(sample: Sample) -> U8:
     truth, prediction = sample.truth, sample.prediction
-    if prediction.grid.shape != truth.grid.shape:
-        raise VoxtideError(
-            f"{_name(sample)} has a prediction of shape {prediction.grid.shape} and a truth of "
-            f"shape {truth.grid.shape}. Predict on the truth's grid."
-        )
+    require_same_grid(sample)
     outcome = np.ascontiguousarray(truth.state * np.uint8(3) + prediction.state, np.uint8)
     if truth.interior is not None:
         np.maximum(outcome, truth.interior * np.uint8(LEFT_OUT), out=outcome)

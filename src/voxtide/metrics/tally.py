@@ -48,14 +48,6 @@ class Tally(ABC):
         """Return a tally with these settings that has counted nothing."""
         return self.with_counts({name: np.zeros_like(a) for name, a in self.counts.items()})
 
-    @classmethod
-    def weighted_sum(cls, parts: Sequence[Self], weights: Sequence[float] | Array) -> Self:
-        """Return the tally in which each of `parts` is counted as many times as its weight."""
-        stacks = {name: [part.counts[name] for part in parts] for name in parts[0].counts}
-        return parts[0].with_counts(
-            {name: np.tensordot(weights, stack, 1) for name, stack in stacks.items()}
-        )
-
     def _rule(self) -> object:
         """Return the settings that two tallies must share to be merged."""
         return self.benchmark

@@ -76,7 +76,7 @@ class VoxelIoU(Tally):
         unions = matrix.sum(0) + matrix.sum(1) - matrix.diagonal()
         names = self.benchmark.class_names
         per_class = {name: percent(matrix[i, i], unions[i]) for i, name in enumerate(names)}
-        in_mean = [names[i] for i in self.benchmark.mean_classes] if matrix.any() else []
+        in_mean = names if matrix.any() else ()
         means = {"miou": self._mean([per_class[name] for name in in_mean])}
         if self.benchmark.name == OCC3D_WAYMO.name:
             others = [per_class[name] for name in in_mean if name != "motorcycle"]

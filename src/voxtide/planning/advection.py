@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxtide.core.arrays import F32, F64, I64, Bool
-from voxtide.planning.bodies import is_moving
+from voxtide.core.arrays import F64, I64, Bool
+from voxtide.core.flow import flow_at, is_moving
 from voxtide.planning.costmap import Cell, Costmap
 
 _GROUP_CELLS = 12
@@ -22,22 +22,20 @@ class Movers(NamedTuple):
     """(G, 2, 4) the least and the most of each group's points."""
 
 
-def obstacle_flows(costs: Costmap, flow_mps: F32) -> tuple[I64, F32]:
+def obstacle_flows(costs: Costmap) -> tuple[I64, F64]:
     """Return which of the terrain's voxels are in an obstacle's column, and their (N, 2) flow."""
     terrain = costs.terrain
     voxels = np.flatnonzero(costs.cells.take(terrain.columns) == Cell.OBSTACLE.value)
-    flows = flow_mps.reshape(-1, flow_mps.shape[3]).take(terrain.cells[voxels], axis=0)
-    return voxels, flows[:, :2]
+    return voxels, flow_at(costs.occupancy, terrain.cells[voxels])[:, :2]
 
 
 def find_movers(costs: Costmap) -> tuple[Movers, Bool] | None:
     """Return what moves, if anything does, and the (X, Y) columns in which nothing stays behind."""
-    if (flow_mps := costs.occupancy.flow_mps) is None:
+    if costs.occupancy.flow_mps is None:
         return None
     terrain, size_m = costs.terrain, costs.grid.voxel_size_m
-    voxels, flows = obstacle_flows(costs, flow_mps)
-    flows, columns = flows.astype(np.float64), terrain.columns[voxels]
-    moving = is_moving(flows)
+    voxels, flows = obstacle_flows(costs)
+    columns, moving = terrain.columns[voxels], is_moving(flows)
     if not moving.any():
         return None
     is_road = terrain.is_road(costs.vehicle.step_m)[voxels]

@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 from voxtide.core.arrays import F32, F64, I64, Bool, as_packed
 from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy
-from voxtide.core.vehicle import Caution, margin_for
+from voxtide.core.vehicle import margin_for
 from voxtide.kernels.collision.approach import Body, Pose
 from voxtide.kernels.collision.sweep import meet_cells, meet_movers
 from voxtide.kernels.planning.distance import distances
 from voxtide.planning.advection import find_movers
 from voxtide.planning.candidates import as_poses, as_times, during
 from voxtide.planning.costmap import Costmap, costmap
-from voxtide.planning.hazards import hiding_places
+from voxtide.planning.cover import find_cover
 from voxtide.planning.passages import passages
 
 _SLOP_CELLS = 0.025
@@ -137,7 +137,7 @@ def _meet_during(
 
 def _unseen(costs: Costmap, unobserved: ArrayLike | None) -> Bool:
     if unobserved is None:
-        return hiding_places(costs, Caution(), np.zeros(2))
+        return find_cover(costs, costs.caution, np.zeros(2)).hiding
     mask = np.asarray(unobserved)
     if mask.shape != costs.cells.shape or mask.dtype != np.bool_:
         raise VoxtideError(

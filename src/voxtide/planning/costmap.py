@@ -7,8 +7,8 @@ from enum import IntEnum
 import numpy as np
 
 from voxtide.core.arrays import F32, F64, U8, Bool
-from voxtide.core.classes import GROUND_CLASSES
 from voxtide.core.grid import GridSpec
+from voxtide.core.kinship import is_ground
 from voxtide.core.occupancy import Occupancy
 from voxtide.core.vehicle import Caution, Vehicle
 from voxtide.ground.columns import column_flags
@@ -50,6 +50,8 @@ class Costmap:
 
     occupancy: Occupancy
     vehicle: Vehicle
+    caution: Caution
+    class_names: tuple[str, ...]
     terrain: Terrain
     cells: U8
     """Each column's `Cell`. It is free only if all of it was seen, up to 1.5 m."""
@@ -82,6 +84,13 @@ class Costmap:
         """The obstacles and the drops."""
         return np.asarray(self.cells >= Cell.OBSTACLE.value)
 
+    def assuming(self, vehicle: Vehicle | None, caution: Caution | None) -> "Costmap":
+        """Return this map for another vehicle or caution, made again if need be."""
+        vehicle, caution = vehicle or self.vehicle, caution or self.caution
+        if (vehicle, caution.person_height_m) == (self.vehicle, self.caution.person_height_m):
+            return self if caution == self.caution else replace(self, caution=caution)
+        return costmap(self.occupancy, vehicle, caution, class_names=self.class_names)
+
 
 def costmap(
     occupancy: Occupancy,
@@ -112,6 +121,10 @@ def costmap(
         beam_m=caution.person_height_m + lift_m,
     )
     cells, paved = _CELLS.take(flags), flags & c.PAVED != 0
+    headroom_m = grid.upper_m[2] - terrain.road_z_m + _FIT_M  # nobody saw what is above the grid
+    cells[(cells == Cell.FREE.value) & (headroom_m < min(_SEEN_M, vehicle.height_m))] = (
+        Cell.UNOBSERVED
+    )
     if (side := min(patch_columns(size_m), int(_WHEEL_SHARE * vehicle.width_m / size_m))) > 1:
         drops = cells == Cell.DROP.value
         cells[_false_drops(drops, paved, side, terrain.smeared)] = Cell.UNOBSERVED
@@ -120,6 +133,8 @@ def costmap(
     return Costmap(
         occupancy,
         vehicle,
+        caution,
+        tuple(class_names),
         terrain,
         cells,
         paved=paved,
@@ -146,7 +161,7 @@ def _false_drops(drops: Bool, paved: Bool, side: int, smeared: bool) -> Bool:
 def _with_classes(terrain: Terrain, semantics: U8, names: Sequence[str], low_m: float) -> Terrain:
     """Return the terrain with what is in the road's layer, but of no ground class, raised."""
     is_thing = np.zeros(256, np.bool_)
-    is_thing[: len(names)] = [name not in GROUND_CLASSES for name in names]
+    is_thing[: len(names)] = [not is_ground(name) for name in names[:256]]
     raised = is_thing[np.ravel(semantics)[terrain.cells]] & (terrain.height_m > -low_m)
     height_m = np.where(raised, np.maximum(terrain.height_m, low_m * 1.001), terrain.height_m)
     return replace(terrain, height_m=height_m)

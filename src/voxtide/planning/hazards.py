@@ -5,28 +5,25 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from voxtide.core.arrays import F32, F64, I64, Array, Bool
+from voxtide.core.arrays import F64, I64, Array, Bool
+from voxtide.core.flow import is_known, is_moving
 from voxtide.core.vehicle import Caution
-from voxtide.kernels.planning import pockets
 from voxtide.kernels.planning.corridor import cross_into, sweep, walk_out
 from voxtide.planning.advection import obstacle_flows
 from voxtide.planning.costmap import Cell, Costmap
+from voxtide.planning.cover import Cover
 from voxtide.planning.path import Path
-from voxtide.tracking.motion import STANDING_MPS
 
 Reason = Literal["cap", "obstacle", "drop", "unobserved", "edge", "occlusion", "person", "mover"]
 REASONS: tuple[Reason, ...] = get_args(Reason)
 BESIDE = REASONS.index("occlusion")
 """From this one on, a hazard is not yet in the way."""
 
-_WALL_M = 0.6  # people step over anything lower
-_RIM_M, _COVER_M = 0.8, 1.6
 _HALF_HIDDEN_M, _SHORT_M = 0.4, 1.0
 """How far short to stop of what may begin sooner than it shows: someone half hidden, or a low
 obstacle whose near end is under the step limit."""
 _STEPPED_OUT_M = 0.8  # until then, someone who leaves cover still looks like part of it
 _LOW_M, _LIP_M = 0.5, 6.0
-_PERSON_M = (1.2, 0.9, 2.2)  # the widest, shortest and tallest obstacle that may be one
 
 
 class Hazards(NamedTuple):
@@ -42,21 +39,8 @@ class Hazards(NamedTuple):
     """How long it needs to get into the vehicle's way."""
 
 
-def hiding_places(costs: Costmap, caution: Caution, ego_m: F64) -> Bool:
-    """Return the (X, Y) columns in which a person could stand unseen."""
-    size_m, walls = costs.grid.voxel_size_m, _walls(costs)
-    hidden = ~(costs.crossed | walls)
-    pockets.drop_rims(hidden, costs.crossed, walls, min(round(_RIM_M / size_m), 2))
-    x, y = ((ego_m - costs.grid.lower_m[:2]) / size_m).tolist()
-    pockets.drop_blind_disc(hidden, costs.crossed, walls, x, y, caution.blind_m / size_m)
-    # In the open, a pocket that barely fits a child is a speck: nothing is there to hide behind.
-    cover = pockets.widened(walls & (_small_heights_m(costs) == 0), round(_COVER_M / size_m))
-    covered, width = hidden & (cover | ~costs.crossed_high), _person_cells(costs, caution)
-    return pockets.opened(covered, width) | pockets.opened(hidden, width + 1)
-
-
 def find_hazards(
-    costs: Costmap, path: Path, caution: Caution, margin_m: float, hiding: Bool
+    costs: Costmap, path: Path, caution: Caution, margin_m: float, cover: Cover
 ) -> Hazards:
     """Return the first thing that blocks the path, and all that could step into it before."""
     grid, size_m, vehicle = costs.grid, costs.grid.voxel_size_m, costs.vehicle
@@ -67,19 +51,18 @@ def find_hazards(
     body_m = vehicle.rear_m, vehicle.front_m, vehicle.width_m / 2, margin_m
     entry, edge = sweep(poses, 0.5, grid.shape[:2], *(length / size_m for length in body_m))
     edge = min(edge, 4 * across_m / size_m)
-    found = [_in_the_way(costs, entry, edge, hiding, poses[0])]
+    found = [_in_the_way(costs, entry, edge, cover.hiding, poses[0])]
 
     stop_s = caution.reaction_s + caution.cap_mps / caution.braking_mps2
     cell_s = size_m / caution.person_speed_mps
     reach = stop_s / cell_s + _STEPPED_OUT_M / size_m
-    passable = pockets.opened(~_walls(costs), _person_cells(costs, caution))
+    passable = cover.passable()
     walk, doors = walk_out(entry, passable, reach)
     _, across = walk_out(entry, np.ones_like(passable), reach)  # if it is nearer
     near = np.flatnonzero((walk.ravel() > 0) & (walk.ravel() < np.inf))
     flow_mps, known = _column_flow(costs)
-    small_m = _small_heights_m(costs)
-    people = (small_m >= _PERSON_M[1]) & (small_m <= _PERSON_M[2]) & ~known
-    for reason, where in (("occlusion", hiding & passable), ("person", people)):
+    people = cover.person_sized() & ~known
+    for reason, where in (("occlusion", cover.hiding & passable), ("person", people)):
         columns = near[where.take(near)]
         round_walls, straight = entry.take(doors.take(columns)), entry.take(across.take(columns))
         places = np.where(straight > 0, np.minimum(round_walls, straight), round_walls)
@@ -90,7 +73,7 @@ def find_hazards(
             _many(reason, columns, places, np.maximum(walk.take(columns) - lead, 0) * cell_s)
         )
     if flow_mps is not None:
-        columns = np.flatnonzero(np.hypot(*flow_mps.T) > STANDING_MPS)
+        columns = np.flatnonzero(flow_mps.any(axis=1))
         cells = np.column_stack(np.divmod(columns, grid.shape[1]))
         found.append(
             _many("mover", columns, *cross_into(entry, cells, flow_mps[columns] / size_m, stop_s))
@@ -143,29 +126,15 @@ def _many(reason: str, columns: I64, places: F64, delays_s: Array, first: bool =
     return Hazards(reasons, columns[kept], places[kept], delays_s[kept].astype(np.float64))
 
 
-def _walls(costs: Costmap) -> Bool:
-    return np.asarray((costs.cells == Cell.OBSTACLE.value) & (costs.height_m > _WALL_M))
-
-
-def _person_cells(costs: Costmap, caution: Caution) -> int:
-    return max(math.ceil(caution.person_width_m / costs.grid.voxel_size_m - 1e-6), 1)
-
-
-def _small_heights_m(costs: Costmap) -> F32:
-    widest = math.ceil(_PERSON_M[0] / costs.grid.voxel_size_m - 1e-6)
-    return pockets.small_parts(_walls(costs), costs.height_m, widest)
-
-
 def _column_flow(costs: Costmap) -> tuple[F64 | None, Bool]:
     """Return the (columns, 2) flow of the obstacles, if there is any, and where it is known."""
-    known, terrain = np.zeros(costs.cells.shape, np.bool_), costs.terrain
-    if (flow_mps := costs.occupancy.flow_mps) is None:
+    known = np.zeros(costs.cells.shape, np.bool_)
+    if costs.occupancy.flow_mps is None:
         return None, known
-    voxels, flows = obstacle_flows(costs, flow_mps)
-    columns, speeds = terrain.columns[voxels], np.hypot(*flows.T)
+    voxels, flows = obstacle_flows(costs)
+    columns, moving = costs.terrain.columns[voxels], is_moving(flows)
     known.flat[columns] = True
-    known.flat[columns[np.isnan(speeds)]] = False
-    moving = np.flatnonzero((speeds > STANDING_MPS) & (speeds < np.inf))
+    known.flat[columns[~is_known(flows)]] = False
     by_column = np.zeros((known.size, 2))
     by_column[columns[moving]] = flows[moving]
     return by_column, known

@@ -179,9 +179,7 @@ class LiveLimit:
 
     def _limit(self, costs: Costmap, age_s: float) -> SpeedLimit:
         path_xy = transform(invert(costs.occupancy.world_from_grid), self._path_world)[:, :2]
-        return speed_limit(
-            costs, path_xy, None, self._caution, margin_m=self._margin_m, age_s=age_s
-        )
+        return speed_limit(costs, path_xy, margin_m=self._margin_m, age_s=age_s)
 
 
 def _at_most(limit: SpeedLimit, ceiling_mps: float, why: str) -> SpeedLimit:

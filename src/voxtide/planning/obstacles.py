@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 
 from voxtide.core.arrays import F64, I64, Bool
+from voxtide.core.flow import flow_at, is_known, is_moving
 from voxtide.core.poses import invert, transform
 from voxtide.ground.smear import patch_columns
 from voxtide.planning.costmap import Cell, Costmap
-from voxtide.tracking.motion import STANDING_MPS
 from voxtide.tracking.pairing import pair_off
 
 _LONG_M = 6.0  # longer than a van
@@ -146,12 +146,11 @@ def _means(groups: I64, values: F64 | Bool) -> F64:
 
 def _velocities(costs: Costmap, cells: I64, groups: I64) -> F64:
     """Return each group's (2,) velocity: that of its moving voxels, or zero, or NaN."""
-    if (layer := costs.occupancy.flow_mps) is None or not len(cells):
+    if costs.occupancy.flow_mps is None or not len(cells):
         return np.full((groups.max(initial=-1) + 1, 2), np.nan)
-    flows = layer.reshape(-1, layer.shape[3]).take(cells, axis=0)[:, :2]
-    speeds = np.hypot(*flows.T)
-    moves = (speeds > STANDING_MPS) & (speeds < np.inf)
-    moving, standing = _means(groups, moves), _means(groups, speeds <= STANDING_MPS)
+    flows = flow_at(costs.occupancy, cells)[:, :2]
+    moves = is_moving(flows)
+    moving, standing = _means(groups, moves), _means(groups, is_known(flows) & ~moves)
     sums = np.column_stack([_means(groups, np.where(moves, flow, 0)) for flow in flows.T])
     mean_mps = sums / np.maximum(moving, 1e-9)[:, None]
     still_mps = np.where(standing >= _STANDING_SHARE, 0.0, np.nan)[:, None]

@@ -12,10 +12,10 @@ from voxtide.core.occupancy import Occupancy, State
 from voxtide.core.vehicle import Caution, Vehicle, margin_for
 from voxtide.kernels.planning.corridor import limits
 from voxtide.planning.costmap import Cell, Costmap, costmap
-from voxtide.planning.hazards import BESIDE, REASONS, Reason, find_hazards, hiding_places
+from voxtide.planning.cover import find_cover
+from voxtide.planning.hazards import BESIDE, REASONS, Reason, find_hazards
 from voxtide.planning.path import Path
 
-_CAUTION = Caution()
 _AROUND_M = 0.8
 _SOON = "in the way in {delay_s:.1f} s, {clear_m:.1f} m ahead."
 _WHY: dict[Reason, str] = {
@@ -54,7 +54,7 @@ def speed_limit(
     occupancy: Occupancy | Costmap,
     path_xy: ArrayLike,
     vehicle: Vehicle | None = None,
-    caution: Caution = _CAUTION,
+    caution: Caution | None = None,
     *,
     margin_m: float | None = None,
     age_s: float = 0.0,
@@ -63,19 +63,19 @@ def speed_limit(
 
     Past its last point the path goes straight on. `margin_m` is kept from voxels' centres, and is
     one voxel by default. `age_s` is how old the occupancy is, and adds to the reaction time.
+    A costmap brings its own `vehicle` and `caution`, unless others are given.
     """
     path = Path.of(path_xy)
     if not 0 <= age_s <= math.inf:
         raise VoxtideError(f"age_s is {age_s}. Give zero or more seconds.")
-    if isinstance(occupancy, Costmap) and vehicle in (None, occupancy.vehicle):
-        costs = occupancy
+    if isinstance(occupancy, Costmap):
+        costs = occupancy.assuming(vehicle, caution)
     else:
-        source = occupancy.occupancy if isinstance(occupancy, Costmap) else occupancy
-        costs = costmap(source, vehicle or Vehicle(), caution)
+        costs = costmap(occupancy, vehicle or Vehicle(), caution or Caution())
     margin_m = margin_for(costs.grid.voxel_size_m, margin_m)
-    caution = replace(caution, reaction_s=min(caution.reaction_s + age_s, 200.0))
-    hiding = hiding_places(costs, caution, path.points_m[0])
-    hazards = find_hazards(costs, path, caution, margin_m, hiding)
+    caution = replace(costs.caution, reaction_s=min(costs.caution.reaction_s + age_s, 200.0))
+    cover = find_cover(costs, caution, path.points_m[0])
+    hazards = find_hazards(costs, path, caution, margin_m, cover)
     floors_mps = np.where(hazards.reasons >= BESIDE, max(caution.creep_mps, 1e-9), 0.0)
     stop = caution.reaction_s, caution.braking_mps2, caution.cap_mps
     # From a lower speed the vehicle has stopped before they arrive. What only may be a person is
@@ -92,6 +92,7 @@ def speed_limit(
     place = "({:.1f}, {:.1f}) m".format(*costs.grid.centres_m((i, j, 0)))
     height_m = costs.height_m[i, j]
     why = _WHY[reason].format(place=place, clear_m=clear_m, delay_s=delay_s, height_m=height_m)
+    hiding = cover.hiding
     voxels = _voxels(costs, hiding, reason, i, j) if column >= 0 else np.empty((0, 3), np.int64)
     speed_mps = float(profile_mps[0])
     return SpeedLimit(

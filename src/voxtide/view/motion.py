@@ -9,9 +9,9 @@ import numpy as np
 from voxtide.core.arrays import I64, U8, Array
 from voxtide.core.colours import FREE_ROAD_COLOUR
 from voxtide.core.errors import VoxtideError
+from voxtide.core.flow import flow_at, is_moving
 from voxtide.core.future import THRESHOLD, future_occupancy
 from voxtide.core.occupancy import Occupancy, State
-from voxtide.planning.bodies import flow_at, is_moving
 from voxtide.view.scene import OBSTACLE, Classes, Scene, make_scene
 
 ROAD, STANDING, UNKNOWN, MOVING = range(4)

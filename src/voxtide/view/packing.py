@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from voxtide.core.arrays import F32, U8, Array
+from voxtide.core.flow import flow_at, is_moving
 from voxtide.core.forecast import Forecast
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy, State
 from voxtide.ground.road import without_interior
-from voxtide.planning.bodies import flow_at, is_moving
 from voxtide.view import motion
 from voxtide.view.scene import OBSTACLE, Scene, make_scene
 

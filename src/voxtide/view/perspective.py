@@ -9,12 +9,10 @@ from PIL import Image
 
 from voxtide.core.arrays import F64
 from voxtide.core.occupancy import Occupancy
-from voxtide.core.poses import make_pose
+from voxtide.core.poses import UPRIGHT_FROM_OPTICAL, make_pose
 from voxtide.view import marks, palette
 from voxtide.view.raycast import Pinhole, render
 from voxtide.view.scene import Scene, make_scene
-
-_LEVEL_FROM_CAMERA = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]], float)
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def choose_viewpoint(scene: Scene) -> Viewpoint:
 def look_from(viewpoint: Viewpoint, size_px: tuple[int, int]) -> Pinhole:
     """Return the camera at a viewpoint."""
     orbit = make_pose(viewpoint.target_m, pitch_rad=viewpoint.pitch_rad, yaw_rad=viewpoint.yaw_rad)
-    grid_from_camera = orbit @ make_pose((-viewpoint.distance_m, 0, 0)) @ _LEVEL_FROM_CAMERA
+    grid_from_camera = orbit @ make_pose((-viewpoint.distance_m, 0, 0)) @ UPRIGHT_FROM_OPTICAL
     (width, height), focal = size_px, viewpoint.focal * size_px[1]
     intrinsics = np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
     return Pinhole(grid_from_camera, intrinsics, size_px)

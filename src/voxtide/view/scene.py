@@ -35,6 +35,7 @@ MOTION_LAYERS = ("flow_mps", "instance", "forecast")
 
 _CEILING_SHARE = 0.3
 _MIN_WINDOW_M = 10.0
+_SLACK_M = 0.05  # the road's fit may be off by this
 _BATCH = 1 << 19  # voxels; a fine grid's earth has millions
 
 
@@ -171,14 +172,18 @@ def _paving(ids: U8, terrain: Terrain) -> U8:
 
 
 def _floor(occupancy: Occupancy, road_z_m: F64, clearance_m: float) -> U8:
-    """A column is free only if no voxel of the band over its road is unobserved."""
+    """A column is free only if no voxel of the band over its road is unobserved.
+
+    What lies above the grid is.
+    """
     grid = occupancy.grid
     road = (road_z_m.ravel() - grid.lower_m[2]) / grid.voxel_size_m
     first = np.ceil(road + clearance_m / grid.voxel_size_m - 1e-3).astype(np.intp)
     last = np.ceil(road + BAND_TOP_M / grid.voxel_size_m - 1e-3).astype(np.intp) - 1
+    all_seen = road + (BAND_TOP_M - _SLACK_M) / grid.voxel_size_m <= grid.shape[2]
     first, last = (np.clip(k, 0, grid.shape[2] - 1) for k in (first, np.maximum(first, last)))
     state, starts = occupancy.state.ravel(), np.arange(len(road)) * grid.shape[2]
-    any_free, all_seen = np.zeros(len(road), np.bool_), np.ones(len(road), np.bool_)
+    any_free = np.zeros(len(road), np.bool_)
     for step in range((last - first).max() + 1):
         layer = state.take(starts + np.minimum(first + step, last))
         any_free |= layer == State.FREE.value

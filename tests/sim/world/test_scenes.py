@@ -218,7 +218,8 @@ def test_the_demo_has_its_subjects_just_ahead():
     ("arguments", "message"),
     [
         ({"name": "moon"}, "Choose from street"),
-        ({"seed": -1}, "from 0 up"),
+        ({"seed": -1}, "from 0 to"),
+        ({"seed": 1.5}, "whole number"),
         ({"duration_s": np.nan}, "Ask for 0 to"),
         ({"debris": ["piano"]}, "mattress"),
         ({"name": "debris", "debris": []}, "at least one"),

@@ -4,6 +4,7 @@ import pytest
 from rich.console import Console
 
 from tests.view.report.results import full_result
+from voxtide.metrics.voxel_iou import MASKS
 from voxtide.view.report import terminal
 
 
@@ -44,3 +45,10 @@ def test_a_comparison_with_no_interval_says_that_it_may_be_chance():
     result = full_result()
     result["comparison"]["intervals"] = {"miou": None}
     assert "There are too few scenes to tell these differences from chance." in lines(result)
+
+
+@pytest.mark.parametrize("mask", MASKS)
+def test_every_mask_is_explained(mask):
+    result = full_result()
+    result["benchmark"]["mask"] = mask
+    assert any(line.startswith(f"Mask {mask}: ") for line in lines(result))

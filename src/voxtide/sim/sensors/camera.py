@@ -8,7 +8,7 @@ import numpy as np
 
 from voxtide.core.arrays import F32, F64, U8, Array, Bool
 from voxtide.core.frame import Camera
-from voxtide.core.poses import make_pose
+from voxtide.core.poses import UPRIGHT_FROM_OPTICAL, make_pose
 from voxtide.kernels.threads import both, default_threads
 from voxtide.sim.options import CameraRig, SimOptions
 from voxtide.sim.sensors.rays import Rays
@@ -17,7 +17,6 @@ from voxtide.sim.sensors.surfaces import SKY
 from voxtide.sim.sensors.view import View
 
 _LIMIT_M = 200.0
-_SENSOR_FROM_CAMERA = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
 _EDGE_STEP = 32  # grey levels between neighbours
 _SUBPIXELS = np.array([[-0.38, 0.1], [0.1, -0.38], [0.28, 0.28]])
 
@@ -67,7 +66,7 @@ class Pinhole:
         focal, (column, row) = self._focal_px, self._centre_px
         return Camera(
             self._name,
-            reported_from_ego @ self._ego_from_sensor @ _SENSOR_FROM_CAMERA,
+            reported_from_ego @ self._ego_from_sensor @ UPRIGHT_FROM_OPTICAL,
             np.array([[focal, 0, column], [0, focal, row], [0, 0, 1]]),
             view.timestamp_ns,
             image=lambda: render().image.copy(),

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -70,8 +69,7 @@ class Truth:
 
 def _footprint_m(grid: GridSpec, world_from_grid: F64) -> F64:
     """Return the (2, 2) lowest and highest world x and y of the grid."""
-    corners = np.array(list(product(*zip(grid.lower_m, grid.upper_m, strict=True))))
-    xy_m = transform(world_from_grid, corners)[:, :2]
+    xy_m = transform(world_from_grid, grid.corners_m)[:, :2]
     return np.array([xy_m.min(axis=0) - 2 * TOLERANCE_M, xy_m.max(axis=0) + 2 * TOLERANCE_M])
 
 

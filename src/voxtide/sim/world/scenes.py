@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from voxtide.core.errors import VoxtideError
+from voxtide.sim.options import require_seed
 from voxtide.sim.scene import Scene
 from voxtide.sim.world import cases
 from voxtide.sim.world.demo import demo
@@ -50,8 +51,7 @@ def build_site(
         raise VoxtideError(f"There is no scene called {name!r}. Choose from {', '.join(SCENES)}.")
     if not set(debris) <= set(DEBRIS):
         raise VoxtideError(f"The debris is {debris!r}. Give a list from {', '.join(DEBRIS)}.")
-    if seed < 0:
-        raise VoxtideError(f"The seed is {seed}. Give a whole number from 0 up.")
+    require_seed(seed)
     if not 0 <= duration_s <= LONGEST_S:
         raise VoxtideError(
             f"The scene would last {duration_s:g} s. Ask for 0 to {LONGEST_S:g} s, "

@@ -34,6 +34,7 @@ _LABELS = {
 } | {name: measure.title for name, measure in MEASURES.items()}
 _MASKS = {
     "camera": "camera: only voxels that the cameras see",
+    "lidar": "lidar: only voxels that the LiDAR reached",
     "observed": "observed: only voxels that the truth observed",
     "none": "none: every voxel that the truth does not ignore",
 }
