@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import voxtide as vt
-from voxtide.jobs.map import store_frames
+from voxtide.jobs.storing import store_frames
 from voxtide.mapping import in_flight
 from voxtide.store.meta import Meta
 from voxtide.store.writer import write_output

@@ -4,6 +4,10 @@ import json as json_module
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from voxtide.cli.flags import (
+    Json,
+)
+from voxtide.jobs.options import GridOptions
 from voxtide.planning.budget import Budget, budget
 
 _WHY = {
@@ -15,19 +19,19 @@ _WHY = {
 def budget_command(
     *,
     voxel_size_m: float | None = None,
-    half_width_m: float = 40.0,
-    height_m: float = 6.4,
+    half_width_m: float = GridOptions.half_width_m,
+    height_m: float = GridOptions.height_m,
     classes: int = 16,
     smallest_object_m: float | None = None,
     margin_m: float | None = None,
-    json: bool = False,
+    json: Json = False,
 ) -> None:
     """Print a grid's voxels, memory and least margin, and recommend a voxel size.
 
     Parameters
     ----------
     voxel_size_m
-        In metres. By default the recommended size, or else 0.4.
+        A voxel's edge, in metres. By default the recommended size, or else 0.4.
     half_width_m
         How far the grid reaches from the vehicle, in metres.
     height_m
@@ -38,8 +42,6 @@ def budget_command(
         The width of the smallest object that matters, in metres.
     margin_m
         The distance that the planner keeps from voxels' centres, in metres.
-    json
-        Print the result as JSON, and nothing else.
     """
     result = budget(
         voxel_size_m,

@@ -6,22 +6,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from voxtide.cli.flags import (
+    READ,
+    Json,
+    ReadFlags,
+)
 from voxtide.cli.progress import progress_bar
-from voxtide.cli.reading import READ_DEFAULTS, ReadFlags
 
 if TYPE_CHECKING:
     from voxtide.checks.report import Report
 
 
-def check_command(log: Path, /, *, json: bool = False, read: ReadFlags = READ_DEFAULTS) -> None:
+def check_command(log: Path, /, *, json: Json = False, read: ReadFlags = READ) -> None:
     """List what a log holds and name its faults. Exits with 1 if a map of it would be wrong.
 
     Parameters
     ----------
     log
         Any log that `map` takes.
-    json
-        Print the report as JSON, and nothing else.
     """
     with progress_bar("Checking") as progress:
         from voxtide.jobs.check import check_log

@@ -4,12 +4,16 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from voxtide.cli.flags import (
+    Frames,
+    SourceFormat,
+)
 from voxtide.cli.progress import progress_bar
 from voxtide.core.errors import VoxtideError
 
 
 def convert_command(
-    source: Path,
+    source: Frames,
     /,
     *,
     out: Path,
@@ -22,14 +26,12 @@ def convert_command(
     road_z_m: float | None = None,
     free: bool = False,
     overwrite: bool = False,
-    source_format: str | None = None,
+    source_format: SourceFormat = None,
 ) -> None:
     """Write a result as an OctoMap, a ROS map or bag, a PLY, or a benchmark's labels.
 
     Parameters
     ----------
-    source
-        An output folder, one frame's .npz, or a benchmark's labels or predictions.
     out
         The file to write: .bt, .yaml or .pgm (both are written), .mcap or .ply. With --format,
         a folder.
@@ -53,8 +55,6 @@ def convert_command(
     overwrite
         Replace the other file of a .yaml and .pgm pair even if it is not as voxtide wrote it.
         With --format, write into a folder that holds other files, replacing any of the same name.
-    source_format
-        The source's format, for files that do not say which benchmark's ids they hold.
     """
     heights = {
         "min_height_m": min_height_m,

@@ -1,6 +1,5 @@
 """`voxtide demo`."""
 
-import time
 from pathlib import Path
 
 from voxtide.cli.progress import progress_bar
@@ -17,9 +16,8 @@ def demo_command(*, out: Path = Path("voxtide-demo"), overwrite: bool = False) -
     overwrite
         Replace any other result in the folder, or write beside other files.
     """
-    start_s = time.perf_counter()
     with progress_bar("Mapping") as progress:
         from voxtide.jobs.demo import run_demo
 
         summary = run_demo(out, overwrite=overwrite, progress=progress)
-    print(map_summary(summary, time.perf_counter() - start_s))
+    print(map_summary(summary))

@@ -4,8 +4,14 @@ import json as json_module
 from pathlib import Path
 from typing import Any
 
+from voxtide.cli.flags import (
+    READ,
+    Device,
+    Json,
+    Model,
+    ReadFlags,
+)
 from voxtide.cli.progress import progress_bar, tell
-from voxtide.cli.reading import READ_DEFAULTS, ReadFlags
 
 _DIGITS = {"iou": 1, "miou": 1, "flicker": 3}
 
@@ -15,11 +21,11 @@ def diagnose_command(
     /,
     *,
     labels: Path | None = None,
-    model: Path | None = None,
+    model: Model = None,
     frames: int = 40,
-    device: str | None = None,
-    json: bool = False,
-    read: ReadFlags = READ_DEFAULTS,
+    device: Device = None,
+    json: Json = False,
+    read: ReadFlags = READ,
 ) -> None:
     """Compare a model with and without its memory, standing and moving, and under pose error.
 
@@ -29,14 +35,8 @@ def diagnose_command(
         Any log that `predict` takes. By default, simulated drives.
     labels
         The folder that `label` made of the log. By default, the log is labelled first.
-    model
-        An .onnx or .safetensors file, or a training folder. By default, the shipped model.
     frames
         How many frames to run on. A longer log gives its slowest and its fastest stretches.
-    device
-        PyTorch's device, such as cuda.
-    json
-        Print the result as JSON, and nothing else.
     """
     with progress_bar("Diagnosing") as progress:
         from voxtide.jobs.diagnose import diagnose

@@ -5,15 +5,19 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from voxtide.cli.flags import (
+    VEHICLE,
+    OutputFolder,
+    VehicleFlags,
+)
 from voxtide.cli.progress import progress_bar
-from voxtide.core.vehicle import Caution, Vehicle
+from voxtide.core.vehicle import Caution
 
-VehicleFlags = Annotated[Vehicle, Parameter(name="*", group="Vehicle")]
-VEHICLE, _CAUTION = Vehicle(), Caution()
+_CAUTION = Caution()
 
 
 def plan_command(
-    source: Path,
+    source: OutputFolder,
     /,
     *,
     out: Path,
@@ -28,8 +32,6 @@ def plan_command(
 
     Parameters
     ----------
-    source
-        An output folder.
     out
         The folder for limits.csv and index.html.
     path

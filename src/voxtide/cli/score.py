@@ -7,6 +7,9 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from voxtide.cli.flags import (
+    Json,
+)
 from voxtide.cli.progress import progress_bar, tell
 
 THRESHOLD_FAILED = 3
@@ -17,7 +20,7 @@ def score_command(
     truth: Path,
     /,
     *,
-    json: bool = False,
+    json: Json = False,
     out: Path | None = None,
     split: str | None = None,
     poses: Path | None = None,
@@ -34,8 +37,6 @@ def score_command(
         A folder, zip or file of predictions, or an output folder.
     truth
         A benchmark's labels, or an output folder. Its format chooses the rule.
-    json
-        Print the result as JSON, and nothing else.
     out
         Also write the report as one offline .html page.
     split

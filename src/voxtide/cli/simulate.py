@@ -1,17 +1,18 @@
 """`voxtide simulate`."""
 
-import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from voxtide.cli.progress import progress_bar
-from voxtide.jobs.options import MapOptions
+from voxtide.cli.summary import counted, elapsed
+from voxtide.jobs.options import GridOptions
 from voxtide.sim.options import SimOptions
 from voxtide.sim.world.names import SCENES
 
-_DEFAULTS = SimOptions()
+_DEFAULTS, _GRID = SimOptions(), GridOptions()
 
 
 def simulate_command(
@@ -20,10 +21,10 @@ def simulate_command(
     scene: Annotated[str, Parameter(help=f"One of: {', '.join(SCENES)}.")] = "street",
     seed: int = 0,
     frames: int = 40,
-    options: Annotated[SimOptions, Parameter(name="*", negative_bool="no-")] = _DEFAULTS,
-    voxel_size_m: float = MapOptions.voxel_size_m,
-    half_width_m: float = MapOptions.half_width_m,
-    height_m: float = MapOptions.height_m,
+    options: Annotated[
+        SimOptions, Parameter(name="*", negative_bool="no-", group="Sensors")
+    ] = _DEFAULTS,
+    grid: Annotated[GridOptions, Parameter(name="*", group="The truth's grid")] = _GRID,
     horizon_s: float = 0.0,
     overwrite: bool = False,
 ) -> None:
@@ -37,18 +38,11 @@ def simulate_command(
         The same seed and options give the same bytes.
     frames
         How many, at 10 Hz.
-    voxel_size_m
-        The edge of a voxel of the truth, in metres.
-    half_width_m
-        How far the truth reaches ahead, behind and to each side of the ego, in metres.
-    height_m
-        The truth's height, in metres, from 1 m below the road.
     horizon_s
         Also write truth/future: the world this many seconds after each frame, on that frame's grid.
     overwrite
         Replace another simulated drive in the folder, or write beside other files.
     """
-    start_s = time.perf_counter()
     with progress_bar("Simulating") as progress:
         from voxtide.jobs.simulate import simulate_to
 
@@ -58,15 +52,13 @@ def simulate_command(
             seed=seed,
             frames=frames,
             options=options,
-            voxel_size_m=voxel_size_m,
-            half_width_m=half_width_m,
-            height_m=height_m,
+            **asdict(grid),
             horizon_s=horizon_s,
             overwrite=overwrite,
             progress=progress,
         )
     print(
-        f"Simulated {frames:,} frame{'s' * (frames != 1)} of {done.log.scene.name} with seed "
-        f"{seed} in {time.perf_counter() - start_s:.1f} s. The log is {out}, and its truth is "
+        f"Simulated {counted(frames, 'frame')} of {done.log.scene.name} with seed "
+        f"{seed} in {elapsed()}. The log is {out}, and its truth is "
         f"{done.truth}. Open {done.page}"
     )

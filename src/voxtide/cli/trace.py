@@ -6,7 +6,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from voxtide.cli.plan import VEHICLE, VehicleFlags
+from voxtide.cli.flags import (
+    VEHICLE,
+    Json,
+    OutputFolder,
+    VehicleFlags,
+)
 from voxtide.cli.progress import tell
 
 if TYPE_CHECKING:
@@ -16,7 +21,7 @@ _LISTED = 5
 
 
 def trace_command(
-    source: Path,
+    source: OutputFolder,
     /,
     *,
     frame: int,
@@ -24,15 +29,13 @@ def trace_command(
     radius_m: float = 0.5,
     world: bool = False,
     log: Path | None = None,
-    json: bool = False,
+    json: Json = False,
     vehicle: VehicleFlags = VEHICLE,
 ) -> None:
     """Say what each stage held at a place, and which of them lost an obstacle.
 
     Parameters
     ----------
-    source
-        An output folder.
     frame
         The frame's number; -1 is the last.
     at
@@ -43,8 +46,6 @@ def trace_command(
         Take x and y in the world frame.
     log
         The source log, if it has moved since it was mapped.
-    json
-        Print the result as JSON, and nothing else.
     """
     from voxtide.jobs.trace import trace_output
 

@@ -42,19 +42,20 @@ def train_command(
     config
         A TOML file of settings, which go over the preset's.
     settings
-        One setting, such as model.memory=false; repeat it for more. See docs/training.md.
+        One setting, such as model.memory=false; repeat it for more.
+        A run's config.toml lists them all.
     start_from
-        Fine-tune this model.safetensors, or shipped.
+        Fine-tune this model.safetensors, or a training folder, or shipped for the shipped model.
     own_classes
         Learn the labels' classes, and do not map them to the model's.
     log
         nuScenes' folder for Occ3D's tree, or the log of one label folder if it has moved.
     steps
-        The run's length.
+        The run's length, in steps. By default, the preset's.
     minutes
         The run's length by the clock, in place of steps. Making examples is not counted.
     seed
-        Of the first weights, the clips' order and the augmentation.
+        The seed of the first weights, the clips' order and the augmentation.
     cache
         The folder of examples, which runs may share. By default, cache in the run's folder.
     prepare_only

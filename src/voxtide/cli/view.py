@@ -2,18 +2,22 @@
 
 from pathlib import Path
 
+from voxtide.cli.flags import (
+    Frames,
+    SourceFormat,
+)
 from voxtide.cli.progress import progress_bar
 
 
 def view_command(
-    source: Path,
+    source: Frames,
     /,
     *,
     out: Path,
     frame: int | None = None,
     camera: str | None = None,
     log: Path | None = None,
-    source_format: str | None = None,
+    source_format: SourceFormat = None,
     flow: bool = False,
     horizon: float | None = None,
     mode: int | None = None,
@@ -22,8 +26,6 @@ def view_command(
 
     Parameters
     ----------
-    source
-        An output folder, one frame's .npz, or a benchmark's labels or predictions.
     out
         The file to write: .html, .png, .webp or .gif.
     frame
@@ -32,8 +34,6 @@ def view_command(
         The camera to draw over. By default, the log's first.
     log
         The source log, for its camera pictures, if it has moved since it was mapped.
-    source_format
-        The source's format, for files that do not say which benchmark's ids they hold.
     flow
         Colour a picture by how things move.
     horizon

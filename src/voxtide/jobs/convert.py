@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy
 from voxtide.exports import ros_map
 from voxtide.exports.columns import Band
-from voxtide.exports.files import Coordinates, has_mark
+from voxtide.exports.files import Coordinates
 from voxtide.exports.flatten import upright
 from voxtide.exports.octomap import write_octomap
 from voxtide.exports.ply import write_ply
@@ -18,6 +19,8 @@ from voxtide.ground.road import without_interior
 from voxtide.ground.terrain import survey
 from voxtide.jobs.progress import Progress, no_progress, reported
 from voxtide.jobs.selection import open_frames
+from voxtide.jobs.sparing import spare_inputs
+from voxtide.store.files import SCRATCH_SUFFIX, make_way, naming
 from voxtide.store.reader import Output
 
 
@@ -46,6 +49,8 @@ class _Job:
 class _Format:
     write: Callable[[_Job], str]
     options: tuple[str, ...]
+    layers: tuple[str, ...] = ("top_m", "interior")
+    """The optional ones that it reads."""
     is_sequence: bool = False
     paths: Callable[[Path], tuple[Path, ...]] = lambda out: (out,)
 
@@ -78,27 +83,15 @@ def convert_output(
         if given and option not in kind.options:
             takers = ", ".join(s for s, other in _FORMATS.items() if option in other.options)
             raise VoxtideError(f"{option} is for {takers}. Leave it out to write {out}.")
-    output = open_frames(
-        source, -1 if frame is None and not kind.is_sequence else frame, source_format
-    )
+    make_way(out)
+    frame = -1 if frame is None and not kind.is_sequence else frame
+    output = open_frames(source, frame, source_format).only(*kind.layers)
     for path in kind.paths(out):
-        _spare_inputs(path, output)
+        spare_inputs(path, output)
     out.parent.mkdir(parents=True, exist_ok=True)
-    note = kind.write(_Job(output, out, coordinates, band or Band(), free, overwrite, progress))
+    with naming(out):
+        note = kind.write(_Job(output, out, coordinates, band or Band(), free, overwrite, progress))
     return Converted(kind.paths(out), output.numbers, note)
-
-
-def _spare_inputs(path: Path, output: Output) -> None:
-    """Refuse to replace a stored frame, or a file of the log that the frames came from."""
-    if not path.is_file():
-        return
-    log = output.meta.log_path
-    places = path.resolve(), path.parent.resolve() / path.name
-    in_log = bool(log) and any(place.is_relative_to(Path(log).resolve()) for place in places)
-    described_in = path.with_suffix(".yaml") if path.suffix.lower() == ".pgm" else path
-    ours = described_in.is_file() and has_mark(described_in)
-    if (in_log and not ours) or any(map(path.samefile, output.paths)):
-        raise VoxtideError(f"{path} is part of the input or its log. Choose another --out.")
 
 
 def _octomap(job: _Job) -> str:
@@ -118,7 +111,11 @@ def _ros_map(job: _Job) -> str:
 
 
 def _mcap(job: _Job) -> str:
-    write_mcap(reported(job.output, len(job.output), job.progress), job.out, band=job.band)
+    # The bag is built beside its path, here in a folder that `make_way` can find after a kill.
+    with TemporaryDirectory(SCRATCH_SUFFIX, f".{job.out.name}.0", job.out.parent) as scratch:
+        bag = Path(scratch, job.out.name)
+        write_mcap(reported(job.output, len(job.output), job.progress), bag, band=job.band)
+        bag.replace(job.out)
     return f"{TOPIC} and /tf, in the frame map. {_band_note(job.output[-1], job.band)}"
 
 
@@ -136,5 +133,5 @@ _FORMATS = {
     ".bt": _Format(_octomap, (_COORDINATES,)),
     **dict.fromkeys(ros_map.SUFFIXES, _Format(_ros_map, (_BAND,), paths=ros_map.map_paths)),
     ".mcap": _Format(_mcap, (_BAND,), is_sequence=True),
-    ".ply": _Format(_ply, (_COORDINATES, _FREE)),
+    ".ply": _Format(_ply, (_COORDINATES, _FREE), ("top_m", "interior", "semantics", "flow_mps")),
 }

@@ -1,6 +1,8 @@
 """`voxtide convert --format`: labels of any format in, a tree of another out."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
 from os import PathLike
@@ -17,6 +19,7 @@ from voxtide.jobs.convert import Converted
 from voxtide.jobs.progress import Progress, no_progress, reported
 from voxtide.jobs.selection import frame_index, frame_numbers
 from voxtide.store.claim import require_empty
+from voxtide.store.files import make_way
 from voxtide.store.meta import Meta
 from voxtide.store.writer import write_output
 
@@ -42,13 +45,30 @@ def convert_labels(
         index = frame_index(numbers, frame, source)
         labels, numbers = replace(labels, entries=(labels.entries[index],)), [numbers[index]]
     frames = iter(reported(ahead(map(labels.read, labels.entries), 2), len(labels), progress))
-    if format == OWN:
-        _write_outputs(labels, frames, out, overwrite)
-        return Converted((out,), numbers, "")
-    if not overwrite:
-        require_empty(out)
-    notes = _write_tree(labels, frames, TreeWriter(out, FORMATS[format], overwrite), format)
+    job, notes = ascii((Path(source).expanduser().resolve(), source_format, format, frame)), []
+    if format == OWN and len({entry.scene for entry in labels.entries}) == 1:
+        _write_output(labels, labels.entries, frames, out, overwrite)
+    elif format == OWN:
+        with _begun(out, job, overwrite):
+            for scene, entries in groupby(labels.entries, lambda entry: entry.scene):
+                _write_output(labels, list(entries), frames, out / Path(scene).name, overwrite)
+    else:
+        with _begun(out, job, overwrite):
+            notes = _write_tree(labels, frames, TreeWriter(out, FORMATS[format], overwrite), format)
     return Converted((out,), numbers, " ".join(notes))
+
+
+@contextmanager
+def _begun(out: Path, job: str, overwrite: bool) -> Iterator[None]:
+    """Mark a tree until it is whole, so that the same job may finish what a stopped one left."""
+    mark = out / f".voxtide-unfinished-{hashlib.sha256(job.encode()).hexdigest()[:16]}"
+    if not (overwrite or mark.exists()):
+        require_empty(out)
+    make_way(mark)
+    out.mkdir(parents=True, exist_ok=True)
+    mark.touch()
+    yield
+    mark.unlink(missing_ok=True)
 
 
 def _check_out(out: Path, labels: Labels) -> None:
@@ -101,19 +121,19 @@ def _from_the_road(occupancy: Occupancy, benchmark: Benchmark, notes: set[str]) 
     return replace(occupancy, grid=wanted)
 
 
-def _write_outputs(labels: Labels, frames: Iterator[Occupancy], out: Path, overwrite: bool) -> None:
-    """Write one output folder, or one inside `out` for each of several scenes."""
-    scenes = [list(group) for _, group in groupby(labels.entries, lambda entry: entry.scene)]
-    if len(scenes) > 1 and not overwrite:
-        require_empty(out)
-    for entries in scenes:
-        folder = out / Path(entries[0].scene).name if len(scenes) > 1 else out
-        with write_output(folder, _describe(labels, entries), overwrite=overwrite) as writer:
-            for _ in entries:
-                writer.append(next(frames))
+def _write_output(
+    labels: Labels,
+    entries: Sequence[Entry],
+    frames: Iterator[Occupancy],
+    out: Path,
+    overwrite: bool,
+) -> None:
+    with write_output(out, _describe(labels, entries), overwrite=overwrite) as writer:
+        for _ in entries:
+            writer.append(next(frames))
 
 
-def _describe(labels: Labels, entries: list[Entry]) -> Meta:
+def _describe(labels: Labels, entries: Sequence[Entry]) -> Meta:
     benchmark, first = labels.benchmark, entries[0]
     earlier = labels.metas.get(first.path.parent)
     return Meta(

@@ -5,9 +5,10 @@ from os import PathLike
 from pathlib import Path
 
 from voxtide.core.occupancy import Occupancy
-from voxtide.jobs.map import MapSummary, map_frames, prepare, store_frames
+from voxtide.jobs.map import MapSummary, map_frames, prepare
 from voxtide.jobs.options import MapOptions
 from voxtide.jobs.progress import Progress, no_progress
+from voxtide.jobs.storing import store_frames
 from voxtide.jobs.view import png_bytes
 from voxtide.sim.log import simulate
 from voxtide.sim.options import SimOptions

@@ -9,7 +9,7 @@ from voxtide.core.extras import needs_extra
 from voxtide.jobs.models import ONNX, WEIGHTS, Model, model_file
 from voxtide.runtime.agreement import disagreement, made_up_stream
 from voxtide.runtime.session import OnnxEngine
-from voxtide.store.files import write_whole
+from voxtide.store.files import make_way, write_whole
 
 _CHECKED_FRAMES = 4
 _TOLERANCE = 1e-3
@@ -36,6 +36,7 @@ def export_model(
         raise VoxtideError(f"{out} is in the way. Choose another --out, or pass --overwrite.")
     if isinstance(model, str | PathLike) and (model := model_file(model)).suffix.lower() == ONNX:
         raise VoxtideError(f"{model} is already ONNX. Give a {WEIGHTS} file or a training folder.")
+    make_way(out)
     with needs_extra("learn", "Exporting a model"):
         from voxtide.learn.export import to_onnx
         from voxtide.learn.streaming import TorchEngine

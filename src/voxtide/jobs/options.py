@@ -7,17 +7,30 @@ from voxtide.core.options import ReadOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class MapOptions:
-    """How `map_log` maps a log.
+class GridOptions:
+    """A grid around the ego. The defaults give Occ3D's.
 
     Parameters
     ----------
     voxel_size_m
         A voxel's edge, in metres.
     half_width_m
-        How far the stored grid reaches ahead, behind and to each side of the ego, in metres.
+        How far the grid reaches ahead, behind and to each side of the ego, in metres.
     height_m
-        The stored grid's height, in metres, from 1 m below the road.
+        The grid's height, in metres, from 1 m below the road.
+    """
+
+    voxel_size_m: float = 0.4
+    half_width_m: float = 40.0
+    height_m: float = 6.4
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapOptions(GridOptions):
+    """How `map_log` maps a log.
+
+    Parameters
+    ----------
     max_range_m
         Where rays are cut, in metres. By default they reach the grid's corners.
     sensor_model
@@ -32,9 +45,6 @@ class MapOptions:
         Track what moves, and store each voxel's velocity and object.
     """
 
-    voxel_size_m: float = 0.4
-    half_width_m: float = 40.0
-    height_m: float = 6.4
     max_range_m: float | None = None
     sensor_model: Literal["safe", "octomap"] = "safe"
     free_ttl_s: float = 2.0

@@ -10,22 +10,21 @@ from voxtide.core.ahead import ahead
 from voxtide.core.classes import OCC3D_CLASSES
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy
-from voxtide.jobs.map import store_frames
-from voxtide.jobs.options import MapOptions
+from voxtide.jobs.options import GridOptions
 from voxtide.jobs.progress import Progress, no_progress
+from voxtide.jobs.storing import describe, store_frames
 from voxtide.jobs.tracks import tracks_text
 from voxtide.mapping.in_flight import is_large
 from voxtide.readers import default_grid
-from voxtide.readers.returns import lidar_mount_m
 from voxtide.sim.log import SimLog, simulate
 from voxtide.sim.options import SimOptions, require_within
 from voxtide.store.claim import LOCK, check_claim, earlier_result
-from voxtide.store.layout import FRAMES, META, PAGE, frame_paths
+from voxtide.store.layout import FRAMES, META, PAGE, TRACKS, frame_paths
 from voxtide.store.meta import Meta
 from voxtide.store.plain import LogWriter, write_log
 from voxtide.store.writer import OutputWriter, write_output
 
-TRUTH, FUTURE, TRACKS = "truth", "future", "tracks.csv"
+TRUTH, FUTURE = "truth", "future"
 _MAX_HORIZON_S = 4.0  # scenes go on for this long after their last frame
 _AHEAD = 2
 _COPIES = 3  # truth has three times the layers of a map
@@ -50,9 +49,9 @@ def simulate_to(
     seed: int = 0,
     frames: int = 40,
     options: SimOptions = _DEFAULTS,
-    voxel_size_m: float = MapOptions.voxel_size_m,
-    half_width_m: float = MapOptions.half_width_m,
-    height_m: float = MapOptions.height_m,
+    voxel_size_m: float = GridOptions.voxel_size_m,
+    half_width_m: float = GridOptions.half_width_m,
+    height_m: float = GridOptions.height_m,
     horizon_s: float = 0.0,
     overwrite: bool = False,
     progress: Progress = no_progress,
@@ -68,9 +67,10 @@ def simulate_to(
     out, log = Path(out), simulate(scene, seed=seed, frames=frames, options=options)
     grid = default_grid(log, voxel_size_m, half_width_m, height_m)
     meta, truth = _describe(log, grid, horizon_s), out / TRUTH
-    check_claim(truth, meta, overwrite)  # before the log's folder is touched
+    check_claim(truth, meta, overwrite, [FUTURE])  # before the log's folder is touched
     with write_log(out, log, overwrite=overwrite, beside=[TRUTH]) as sensed, ExitStack() as stack:
-        present, future = stack.enter_context(write_output(truth, meta, overwrite=overwrite)), None
+        holding = write_output(truth, meta, overwrite=overwrite, beside=[FUTURE])
+        present, future = stack.enter_context(holding), None
         if horizon_s:
             later = replace(meta, files=())
             future = stack.enter_context(write_output(truth / FUTURE, later, overwrite=overwrite))
@@ -89,16 +89,10 @@ def _describe(log: SimLog, grid: GridSpec, horizon_s: float) -> Meta:
         "frames": len(log),
     }
     settings |= asdict(log.options) | {"image_size": list(log.options.image_size)}
-    return Meta(
-        grid,
-        OCC3D_CLASSES,
-        command="simulate",
-        options=settings | {"horizon_s": horizon_s},
-        log_name=log.scene.name,
-        frame_count=len(log),
-        files=(PAGE, TRACKS),
-        lidar_mount_m=lidar_mount_m(log[0]),
+    meta = describe(
+        log, grid, "simulate", settings | {"horizon_s": horizon_s}, OCC3D_CLASSES, (TRACKS,)
     )
+    return replace(meta, log_name=log.scene.name)
 
 
 def _simulated(

@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import Literal
 
 from PIL.Image import Image
+from PIL.PngImagePlugin import PngInfo
 
 from voxtide.core.ahead import ahead
 from voxtide.core.errors import VoxtideError
+from voxtide.exports.files import MARK
 from voxtide.jobs.cameras import CameraFinder, camera_finder
 from voxtide.jobs.pages import stored_page
 from voxtide.jobs.progress import Progress, no_progress, reported
 from voxtide.jobs.selection import open_frames
+from voxtide.jobs.sparing import spare_inputs
 from voxtide.mapping.in_flight import frames_ahead
-from voxtide.store.files import write_whole
+from voxtide.store.files import make_way, write_whole
 from voxtide.store.reader import Output
 from voxtide.view import MAX_ANIMATION_FRAMES, animation, picture, thin
 from voxtide.view.scene import DRAWN_LAYERS, MOTION_LAYERS
@@ -55,15 +58,19 @@ def view_output(
         raise VoxtideError(
             "A page has controls for these. Use --flow, --horizon and --mode with a picture."
         )
+    make_way(out)
     if frame is None and suffix == ".png":
         frame = -1
     moving = MOTION_LAYERS if shows_motion or suffix == ".html" else ()
     output = open_frames(source, frame, source_format).only(*DRAWN_LAYERS, *moving)
+    log = None if log is None else Path(log)
+    if suffix == ".png":  # a log has no files of the other kinds
+        spare_inputs(out, output, log)
     title = output.meta.log_name or Path(source).resolve().name
     if suffix == ".html":
         content = stored_page(output, title, progress=progress).html().encode()
     else:
-        find_camera = camera_finder(output.meta, None if log is None else Path(log), camera)
+        find_camera = camera_finder(output.meta, log, camera)
         draw = partial(picture, draft=suffix != ".png", flow=flow, horizon_s=horizon_s, mode=mode)
         if suffix == ".png":
             content = png_bytes(next(_pictures(output, title, find_camera, draw)))
@@ -76,9 +83,10 @@ def view_output(
 
 
 def png_bytes(image: Image) -> bytes:
-    """Return a picture's PNG file."""
-    buffer = io.BytesIO()
-    image.save(buffer, "png")
+    """Return a picture's PNG file, marked as ours."""
+    buffer, info = io.BytesIO(), PngInfo()
+    info.add_text("Software", MARK)
+    image.save(buffer, "png", pnginfo=info)
     return buffer.getvalue()
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from voxtide.core.errors import VoxtideError
+from voxtide.core.options import ReadOptions
 from voxtide.store.layout import META, frame_paths
 from voxtide.store.meta import Meta, read_meta
 
@@ -40,6 +41,7 @@ def holding(
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Make a folder and lock it. The system frees the lock of a process that is killed."""
+    require_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / LOCK).acquire(blocking=False)
@@ -47,6 +49,8 @@ def locked(folder: Path) -> Iterator[None]:
         raise VoxtideError(
             f"Another voxtide run is writing to {folder}. Wait for it, or choose another --out."
         ) from None
+    except OSError as error:  # name the user's folder, not the lock
+        raise OSError(error.errno, error.strerror, str(folder)) from error
     with lock:
         yield
 
@@ -63,13 +67,17 @@ def earlier_result(folder: Path) -> Meta | None:
     return None
 
 
-def check_claim(folder: Path, meta: Meta, overwrite: bool) -> None:
+def check_claim(folder: Path, meta: Meta, overwrite: bool, beside: Collection[str] = ()) -> None:
     """Raise unless the run that `meta` describes can write here and lose nothing unasked."""
     if not folder.exists():
         return
-    if not folder.is_dir():
-        raise VoxtideError(f"{folder} is a file. Give a folder for --out.")
+    require_folder(folder)
     earlier, frames = earlier_result(folder), frame_paths(folder)
+    if earlier is None and _is_of_a_log(folder, meta):
+        raise VoxtideError(
+            f"{folder} holds a log's own files, and a result among them would keep the log from "
+            f"opening. Choose another --out folder, such as {folder / (meta.command or 'out')}."
+        )
     in_the_way = [folder / name for name in meta.files if not earlier or name not in earlier.files]
     if earlier is None:
         in_the_way += [folder / META, *frames.values()]
@@ -81,11 +89,17 @@ def check_claim(folder: Path, meta: Meta, overwrite: bool) -> None:
     if overwrite:
         return
     if earlier is None:
-        require_empty(folder)
+        require_empty(folder, beside)
     elif frames and (difference := _difference(earlier, meta, max(frames))):
         raise VoxtideError(f"{folder} holds a result {difference}. {REMEDY}")
     elif earlier.command != meta.command and any((folder / n).exists() for n in earlier.files):
         raise VoxtideError(f"{folder} holds a result of voxtide {earlier.command}. {REMEDY}")
+
+
+def require_folder(folder: Path) -> None:
+    """Raise if something else than a folder has this name."""
+    if folder.exists() and not folder.is_dir():
+        raise VoxtideError(f"{folder} is a file. Give a folder for --out.")
 
 
 def require_empty(folder: Path, beside: Collection[str] = ()) -> None:
@@ -95,6 +109,17 @@ def require_empty(folder: Path, beside: Collection[str] = ()) -> None:
             f"{folder} already holds other files, such as {min(others)}. Choose a new or empty "
             "--out folder, or pass --overwrite to write beside them."
         )
+
+
+def _is_of_a_log(folder: Path, meta: Meta) -> bool:
+    """Return whether the folder's files are of the run's own log, or are another plain log."""
+    if not any(path.is_file() for path in folder.glob("[!.]*")):
+        return folder.resolve() == Path(meta.log_path)
+    if meta.log_path and folder.resolve().is_relative_to(meta.log_path):
+        return True
+    from voxtide.readers.folder import find
+
+    return any(not source.doubtful for source in find(folder, ReadOptions()))
 
 
 def _difference(earlier: Meta, meta: Meta, last_frame: int) -> str:

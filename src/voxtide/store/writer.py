@@ -1,6 +1,6 @@
 """Writing an output folder without losing what was there."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -9,16 +9,21 @@ from typing import TextIO
 from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy
 from voxtide.store.claim import REMEDY, check_claim, earlier_result, holding
-from voxtide.store.files import remove_scratch, scratch_path, write_whole
+from voxtide.store.files import naming, remove_scratch, scratch_path, write_whole
 from voxtide.store.frames import encode_occupancy
 from voxtide.store.layout import FRAMES, META, frame_path, frame_paths
 from voxtide.store.meta import Meta, write_meta
 
 
 @contextmanager
-def write_output(folder: Path, meta: Meta, *, overwrite: bool = False) -> Iterator["OutputWriter"]:
-    """Hold `folder` for one run. Leaving the block without an error marks the result finished."""
-    with holding(folder, lambda: check_claim(folder, meta, overwrite), _tidy):
+def write_output(
+    folder: Path, meta: Meta, *, overwrite: bool = False, beside: Collection[str] = ()
+) -> Iterator["OutputWriter"]:
+    """Hold `folder` for one run. Leaving the block without an error marks the result finished.
+
+    `beside` names what else the caller keeps in the folder.
+    """
+    with holding(folder, lambda: check_claim(folder, meta, overwrite, beside), _tidy):
         writer = OutputWriter(folder, meta, overwrite)
         yield writer
         writer.finish()
@@ -70,7 +75,10 @@ class OutputWriter:
     def attach_text(self, name: str) -> Iterator[TextIO]:
         """Do the same for a text that is written bit by bit. It appears when the block ends."""
         path = self.folder / name
-        with scratch_path(path).open("w", encoding="utf-8", errors="replace", newline="") as file:
+        with (
+            naming(path),
+            scratch_path(path).open("w", encoding="utf-8", errors="replace", newline="") as file,
+        ):
             yield file
         if self._replacing:
             self._hidden.append(path)
@@ -80,7 +88,7 @@ class OutputWriter:
     def finish(self) -> None:
         """Put any hidden files in the place of the earlier result, and mark the run finished."""
         if self._replacing:
-            self._begin(stale_frames=list(self._earlier_frames))
+            begin_result(self.folder, self.meta, list(self._earlier_frames))
             for path in self._hidden:
                 scratch_path(path).replace(path)
         write_meta(replace(self.meta, finished=True), self.folder / META)
@@ -95,21 +103,25 @@ class OutputWriter:
 
     def _write(self, path: Path, content: bytes) -> None:
         if not (self._replacing or self._begun):
-            self._begin(stale_frames=[])
+            begin_result(self.folder, self.meta)
+            self._begun = True
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(scratch_path(path) if self._replacing else path, content)
         if self._replacing:
+            with naming(path):
+                scratch_path(path).write_bytes(content)
             self._hidden.append(path)
+        else:
+            write_whole(path, content)
 
-    def _begin(self, stale_frames: list[Path]) -> None:
-        """Take the folder over, in such an order that `meta.json` is true at every step."""
-        if earlier := earlier_result(self.folder):
-            write_meta(replace(earlier, finished=False), self.folder / META)
-            stale_files = [path for path in self.folder.iterdir() if path.name in earlier.files]
-            for path in stale_files + stale_frames[::-1]:
-                path.unlink()
-        write_meta(replace(self.meta, finished=False), self.folder / META)
-        self._begun = True
+
+def begin_result(folder: Path, meta: Meta, stale_frames: Sequence[Path] = ()) -> None:
+    """Take a held folder over, in such an order that `meta.json` is true at every step."""
+    if earlier := earlier_result(folder):
+        write_meta(replace(earlier, finished=False), folder / META)
+        stale_files = [path for path in folder.iterdir() if path.name in earlier.files]
+        for path in [*stale_files, *reversed(stale_frames)]:
+            path.unlink()
+    write_meta(replace(meta, finished=False), folder / META)
 
 
 def _tidy(folder: Path) -> None:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import voxtide as vt
+from voxtide.cli.app import app
 from voxtide.core.poses import make_pose
 from voxtide.store.meta import Meta
 from voxtide.store.writer import write_output
@@ -81,3 +82,28 @@ def test_nothing_foreign_is_overwritten(tmp_path):
 def test_a_log_is_sent_to_map_first(tmp_path):
     with pytest.raises(vt.VoxtideError, match="voxtide map"):
         vt.plan_output(tmp_path, tmp_path / "plan")
+
+
+def test_a_short_vehicle_needs_only_its_length(tmp_path):
+    run, out = drive(tmp_path / "run"), tmp_path / "plan"
+    app(["plan", str(run), "--out", str(out), "--length", "1"])
+    first = next(csv.DictReader((out / "limits.csv").read_text().splitlines()))
+    assert stoppable_mps(12.3) < float(first["speed_mps"]) < stoppable_mps(13.3)  # 0.8 m of front
+
+
+def test_another_library_reads_the_wall_from_the_costmaps(tmp_path):
+    read_ros2_messages = pytest.importorskip("mcap_ros2.reader").read_ros2_messages
+    run, bag = drive(tmp_path / "run"), tmp_path / "plan/costmaps.mcap"
+    vt.plan_output(run, bag.parent, mcap=True)
+    maps = [message.ros_msg for message in read_ros2_messages(bag, topics=["/map"])]
+    assert [each.header.stamp.nanosec for each in maps] == [0, 10**8, 2 * 10**8]
+    for each in maps:
+        info = each.info
+        cells = np.reshape(each.data, (info.height, info.width))
+        rows, columns = np.nonzero(cells == 100)
+        assert len(set(rows)) == info.height
+        xs_m = info.origin.position.x + (columns + 0.5) * info.resolution
+        np.testing.assert_allclose(xs_m, 14.1, atol=0.21)
+        assert (cells[:, : columns.min() - 10] == 0).all()
+    vt.plan_output(run, bag.parent)
+    assert not bag.exists()

@@ -19,17 +19,13 @@ from voxtide.jobs.fit.options import FitOptions
 from voxtide.jobs.many.find import Found, Paths, find_many
 from voxtide.jobs.many.spread import LOCAL, Spread
 from voxtide.jobs.many.task import Batch, Done, Job, Task
-from voxtide.jobs.map import store_frames
-from voxtide.jobs.options import to_record
+from voxtide.jobs.opening import Opened
 from voxtide.jobs.progress import Progress, no_progress, tell_nobody
-from voxtide.kernels.threads import thread_count
+from voxtide.jobs.storing import describe, result_files, store_result
 from voxtide.labels.classes import choose_scheme
 from voxtide.learn.fit.scene import first_parallax, fitted, road_height_m
-from voxtide.readers.pictures import PicturesOnly, no_poses
-from voxtide.readers.search import open_pictures
-from voxtide.store.layout import FRAMES, META, PAGE
-from voxtide.store.meta import Meta
-from voxtide.store.writer import write_output
+from voxtide.readers.pictures import no_poses
+from voxtide.store.layout import PAGE
 
 _DEFAULTS = FitOptions()
 _READ_DEFAULTS = ReadOptions()
@@ -64,22 +60,8 @@ def fit_log(
     Its scans, depth images and boxes are not used. The other arguments are those of `map_log`.
     """
     _require_possible(options, read)
-    pictures, log_path = (
-        (PicturesOnly(log), "")
-        if isinstance(log, Log)
-        else (open_pictures(Path(log), read), str(Path(log).expanduser().resolve()))
-    )
-    return _fit(
-        pictures,
-        log_path,
-        Path(out),
-        options,
-        read,
-        thread_count(threads),
-        overwrite,
-        progress,
-        tell,
-    )
+    source = Opened.alone(log, read, threads, progress, tell, pictures=True)
+    return _fit(source, Path(out), options, overwrite)
 
 
 def fit_logs(
@@ -98,19 +80,16 @@ def fit_logs(
     from voxtide.jobs.many.batch import run_many
 
     _require_possible(options, read)
-    found = logs if isinstance(logs, Found) else find_many(logs, read, out)
-    job = Job("fit", partial(_fit_task, options, overwrite), asdict(options))
+    found = find_many(logs, read, out)
+    job = Job("fit", partial(_work, options, overwrite), asdict(options))
     return run_many(
         found, out, job, spread, threads=threads, overwrite=overwrite, progress=progress, tell=tell
     )
 
 
-def _fit_task(options: FitOptions, overwrite: bool, task: Task) -> Done:
-    log, path = task.source.pictures(), str(task.path.resolve())
-    summary = _fit(
-        log, path, task.out, options, task.read, task.threads, overwrite, task.progress, task.tell
-    )
-    return Done(summary.frame_count, [task.out / name for name in (META, FRAMES, PAGE)])
+def _work(options: FitOptions, overwrite: bool, task: Task) -> Done:
+    summary = _fit(Opened.of(task, pictures=True), task.out, options, overwrite)
+    return Done(summary.frame_count, result_files(task.out))
 
 
 def _require_possible(options: FitOptions, read: ReadOptions) -> None:
@@ -123,17 +102,8 @@ def _require_possible(options: FitOptions, read: ReadOptions) -> None:
             import_module("voxtide.learn.fit.refining")
 
 
-def _fit(
-    log: Log,
-    log_path: str,
-    out: Path,
-    options: FitOptions,
-    read: ReadOptions,
-    threads: int,
-    overwrite: bool,
-    progress: Progress,
-    tell: Callable[[str], None],
-) -> FitSummary:
+def _fit(source: Opened, out: Path, options: FitOptions, overwrite: bool) -> FitSummary:
+    log, threads, tell = source.log, source.threads, source.tell
     for note in log.notes:
         tell(f"note: {note}")
     if log.pose_source == "missing" and len(log) > 1:
@@ -141,18 +111,7 @@ def _fit(
     grid = _grid(log, options, threads)
     has_masks = any(camera.mask for frame in log for camera in frame.cameras)
     scheme = choose_scheme(log, boxes=False, classes=has_masks)
-    meta = Meta(
-        grid,
-        scheme.names,
-        command="fit",
-        options=asdict(options),
-        log_name=log.name,
-        log_path=log_path,
-        credit=log.credit,
-        frame_count=len(log),
-        files=(PAGE,),
-        read_options=to_record(read),
-    )
+    meta = describe(log, grid, "fit", asdict(options), scheme.names)
     counts = np.zeros(len(State), np.int64)
 
     def counted() -> Iterator[Occupancy]:
@@ -160,8 +119,7 @@ def _fit(
             counts[:] += np.bincount(labels.state.ravel(), minlength=len(State))
             yield labels
 
-    with write_output(out, meta, overwrite=overwrite) as writer:
-        store_frames(counted(), writer, progress)
+    store_result(source, meta, counted(), out, overwrite)
     _, free, occupied = (counts // len(log)).tolist()
     if not occupied:
         tell(

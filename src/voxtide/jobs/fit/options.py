@@ -3,28 +3,20 @@
 from dataclasses import dataclass
 
 from voxtide.core.errors import VoxtideError
+from voxtide.jobs.options import GridOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitOptions:
+class FitOptions(GridOptions):
     """How `fit_log` labels a log.
 
     Parameters
     ----------
-    voxel_size_m
-        A voxel's edge, in metres.
-    half_width_m
-        How far the grid reaches ahead, behind and to each side of the ego, in metres.
-    height_m
-        The grid's height, in metres, from 1 m below the road.
     steps
         Steps of descent through the volume renderer for each picture. 0 keeps the matches as they
         are, which is faster and needs no PyTorch.
     """
 
-    voxel_size_m: float = 0.4
-    half_width_m: float = 40.0
-    height_m: float = 6.4
     steps: int = 2
 
     def __post_init__(self) -> None:

@@ -1,6 +1,5 @@
 """Label one log, or many."""
 
-import re
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
@@ -10,13 +9,14 @@ from pathlib import Path
 from voxtide.core.log import Log
 from voxtide.core.options import ReadOptions
 from voxtide.formats.registry import OWN
+from voxtide.jobs.label.recipe import Recipe
 from voxtide.jobs.label.run import LabelSummary as LabelSummary
-from voxtide.jobs.label.run import Recipe, Run
+from voxtide.jobs.label.run import Run
 from voxtide.jobs.label.tree import check_root, index_scenes, reports_folder
 from voxtide.jobs.many.find import Found, Paths, find_many
 from voxtide.jobs.many.spread import LOCAL, Spread
 from voxtide.jobs.many.task import Batch, Done, Job, Task
-from voxtide.jobs.opening import opened
+from voxtide.jobs.opening import Opened
 from voxtide.jobs.options import LabelOptions
 from voxtide.jobs.progress import Progress, no_progress, tell_nobody
 from voxtide.labels.stages import Stages
@@ -45,9 +45,7 @@ def label_log(
     out, recipe = Path(out), Recipe.of(options, stages, check, overwrite)
     if options.format != OWN:
         check_root(out, options.format, overwrite)
-    log, log_path = opened(log, read)
-    scene = re.sub(r"[^\w.-]", "_", log.name).lstrip(".") or "scene"
-    summary = Run(recipe, log, log_path, read, threads, tell).store(out, scene, progress)
+    summary = Run(recipe, Opened.alone(log, read, threads, progress, tell)).store(out)
     index_scenes(out, options.format)
     return summary
 
@@ -75,7 +73,7 @@ def label_logs(
     out, recipe = Path(out), Recipe.of(options, stages, check, overwrite)
     if is_tree := options.format != OWN:
         check_root(out, options.format, overwrite)
-    found = logs if isinstance(logs, Found) else find_many(logs, read, out)
+    found = find_many(logs, read, out)
     settings = asdict(options) | asdict(stages) | {"classes": recipe.classes}
     job = Job("label", partial(_work, recipe, out.resolve()), settings)
     # A scene's own folder, which its worker locks, is that of its reports.
@@ -97,9 +95,7 @@ def label_logs(
 
 
 def _work(recipe: Recipe, root: Path, task: Task) -> Done:
-    run = Run(recipe, task.open(), str(task.path.resolve()), task.read, task.threads, task.tell)
-    summary = run.store(
-        task.out if recipe.options.format == OWN else root, task.name, task.progress
-    )
+    run = Run(recipe, Opened.of(task))
+    summary = run.store(task.out if recipe.options.format == OWN else root)
     files = [summary.folder / name for name in (META, *run.meta.files)]
     return Done(summary.frame_count, [*summary.frames, *files], summary.measures)

@@ -9,40 +9,33 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from voxtide.core.class_set import BUILT_IN, ClassSet
 from voxtide.core.errors import VoxtideError
 from voxtide.core.grid import GridSpec
-from voxtide.core.log import Log
 from voxtide.core.occupancy import Occupancy
-from voxtide.core.options import ReadOptions
 from voxtide.formats.registry import OWN
-from voxtide.jobs.check import WORKED_OUT, admit
+from voxtide.jobs.check import admit
 from voxtide.jobs.label import levelling
 from voxtide.jobs.label.drop_in import DropIn
-from voxtide.jobs.label.placing import fixed_grid, place
+from voxtide.jobs.label.placing import place
+from voxtide.jobs.label.recipe import Recipe
 from voxtide.jobs.label.tracks import TrackTable
 from voxtide.jobs.label.tree import PART, scene_folders, write_scene
-from voxtide.jobs.map import store_frames
-from voxtide.jobs.options import LabelOptions, to_record
+from voxtide.jobs.opening import Opened
 from voxtide.jobs.progress import Progress
-from voxtide.kernels.threads import thread_count
+from voxtide.jobs.storing import describe, store_frames
 from voxtide.labels.cameras import Views
 from voxtide.labels.classes import choose_scheme
 from voxtide.labels.labelled import Labelled
 from voxtide.labels.pipeline import label_frames, require_room
 from voxtide.labels.quality import measure
-from voxtide.labels.stages import Stages
 from voxtide.mapping.in_flight import frames_ahead
 from voxtide.readers import poses_text
 from voxtide.readers.pictures import require_lidar
-from voxtide.readers.returns import lidar_mount_m
 from voxtide.store.layout import FRAMES, PAGE, POSES, QUALITY_DATA, QUALITY_PAGE, TRACKS
-from voxtide.store.meta import Meta
 from voxtide.store.writer import OutputWriter, write_output
 from voxtide.view.quality import QualityReport
 
 _AHEAD = 2
-_FORMATS = (OWN, "occ3d", "openocc", "semantickitti")
 
 
 @dataclass(frozen=True)
@@ -74,42 +67,13 @@ class LabelSummary:
         return self.folder / TRACKS
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """What is the same for every log. It pickles."""
-
-    options: LabelOptions
-    stages: Stages
-    classes: str | ClassSet | None
-    check: bool
-    overwrite: bool
-
-    @classmethod
-    def of(cls, options: LabelOptions, stages: Stages, check: bool, overwrite: bool) -> "Recipe":
-        """Read the class set, and refuse options that would fail on any log."""
-        if options.format not in _FORMATS:
-            raise VoxtideError(
-                f"Labels cannot be made as {options.format}. Choose one of: {', '.join(_FORMATS)}."
-            )
-        if grid := fixed_grid(options):
-            require_room(grid)
-        return cls(options, stages, _classes(options), check, overwrite)
-
-
 class Run:
     """Making one refuses a log before anything is touched."""
 
-    def __init__(
-        self,
-        recipe: Recipe,
-        log: Log,
-        log_path: str,
-        read: ReadOptions,
-        threads: int | None,
-        tell: Callable[[str], None],
-    ) -> None:
-        self._recipe, self._source, self._tell = recipe, log, tell
-        self._threads, options, stages = thread_count(threads), recipe.options, recipe.stages
+    def __init__(self, recipe: Recipe, source: Opened) -> None:
+        self._recipe, self._source = recipe, source
+        log, read, tell = source.log, source.read, source.tell
+        options, stages = recipe.options, recipe.stages
         require_lidar(log, "Labelling")
         admit(log, recipe.check, tell)
         if not stages.occlusion:
@@ -124,34 +88,24 @@ class Run:
             log, recipe.classes, boxes=stages.boxes, classes=not options.no_classes
         )
         classes = options.classes and str(options.classes)
-        self.meta = Meta(
-            grid,
-            self._scheme.names,
-            command="label",
-            options={"format": options.format, "voxel_size_m": grid.voxel_size_m}
-            | {"classes": classes, "no_classes": options.no_classes}
-            | asdict(stages),
-            log_name=log.name,
-            log_path=log_path,
-            credit=log.credit,
-            frame_count=len(log),
-            files=(PAGE, TRACKS, QUALITY_PAGE, QUALITY_DATA)
-            + (POSES,) * (log.pose_source in WORKED_OUT)
-            + (PART,) * (options.format == "occ3d"),
-            read_options=to_record(read),
-            lidar_mount_m=lidar_mount_m(self._log[0]),
-        )
+        settings: dict[str, Any] = {"format": options.format, "voxel_size_m": grid.voxel_size_m}
+        settings |= {"classes": classes, "no_classes": options.no_classes} | asdict(stages)
+        files = TRACKS, QUALITY_PAGE, QUALITY_DATA
+        meta = describe(self._log, grid, "label", settings, self._scheme.names, files)
+        part = (PART,) if options.format == "occ3d" else ()
+        self.meta = replace(source.recorded_in(meta), files=meta.files + part)
 
-    def store(self, out: Path, scene: str, progress: Progress) -> LabelSummary:
-        """Write the output folder `out`, or the scene of this name in the tree `out`."""
+    def store(self, out: Path) -> LabelSummary:
+        """Write the output folder `out`, or the log's scene in the tree `out`."""
+        scene, tell = self._source.name, self._source.tell
         options, overwrite = self._recipe.options, self._recipe.overwrite
         if options.format == OWN:
             with write_output(out, self.meta, overwrite=overwrite) as writer:
-                return self._store(writer, progress, lambda index, labelled: None)
+                return self._store(writer, lambda index, labelled: None)
         has_classes = bool(self._log.class_names) and not options.no_classes
-        drop_in = DropIn(options.format, scene, self._scheme.names, has_classes, self._tell)
+        drop_in = DropIn(options.format, scene, self._scheme.names, has_classes, tell)
         with write_scene(out, options.format, scene, self.meta, overwrite) as tree:
-            summary = self._store(tree, progress, lambda *each: tree.expect(drop_in.encode(*each)))
+            summary = self._store(tree, lambda *each: tree.expect(drop_in.encode(*each)))
             if not len(drop_in):
                 raise VoxtideError(f"{self._log.name} has no key frame. Use --format voxtide.")
             if PART in self.meta.files:
@@ -159,12 +113,11 @@ class Run:
         folders = filter(Path.is_dir, scene_folders(out, options.format, scene))
         return replace(summary, frame_count=len(drop_in), frames=tuple(folders))
 
-    def _store(
-        self, writer: OutputWriter, progress: Progress, also: Callable[[int, Labelled], None]
-    ) -> LabelSummary:
+    def _store(self, writer: OutputWriter, also: Callable[[int, Labelled], None]) -> LabelSummary:
         meta, scheme, stages = self.meta, self._scheme, self._recipe.stages
         report = QualityReport(meta.log_name, meta.credit, meta.class_names)
         views = Views(self._log.class_names)
+        progress, threads = self._source.progress, self._source.threads
         farthest = _Farthest(progress)
 
         def record(tracks: TrackTable, index: int, labelled: Labelled) -> Occupancy:
@@ -177,14 +130,14 @@ class Run:
 
         log = self._levelled or self._log
         with writer.attach_text(TRACKS) as file:
-            made = label_frames(log, meta.grid, scheme, stages, self._threads, farthest, views)
+            made = label_frames(log, meta.grid, scheme, stages, threads, farthest, views)
             made = frames_ahead(made, _AHEAD, meta.grid)
             frames = map(partial(record, TrackTable(file, scheme)), count(), made)
             store_frames(frames, writer, farthest)
         quality: dict[str, Any] = report.summary()
         texts = {QUALITY_PAGE: report.html(), QUALITY_DATA: f"{json.dumps(quality, indent=1)}\n"}
         if POSES in meta.files:
-            texts[POSES] = poses_text(self._source)
+            texts[POSES] = poses_text(self._source.log)
         progress(meta.frame_count, meta.frame_count)  # a last chance to learn of being superseded
         for name, text in texts.items():
             writer.attach(name, text.encode())
@@ -205,17 +158,3 @@ class _Farthest:
         with self._lock:
             self._done = max(self._done, done)
             self._progress(self._done, total)
-
-
-def _classes(options: LabelOptions) -> str | ClassSet | None:
-    if options.classes is None:
-        return None if options.format == OWN else options.format
-    if (name := str(options.classes).lower()) in BUILT_IN:
-        return name
-    if not (path := Path(options.classes).expanduser()).is_file():
-        raise VoxtideError(
-            f"{path} is no file and no class set. Give {', '.join(BUILT_IN)} or a file of classes."
-        )
-    from voxtide.readers.class_set import read_class_set
-
-    return read_class_set(path)

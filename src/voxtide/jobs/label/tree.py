@@ -8,10 +8,18 @@ from pathlib import Path
 
 from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy
+from voxtide.formats.annotations import ANNOTATIONS
 from voxtide.formats.index import require_own_index, write_index
 from voxtide.formats.writer import require_plain
-from voxtide.store.claim import REMEDY, check_claim, earlier_result, holding, require_empty
-from voxtide.store.files import remove_scratch
+from voxtide.store.claim import (
+    REMEDY,
+    check_claim,
+    earlier_result,
+    holding,
+    require_empty,
+    require_folder,
+)
+from voxtide.store.files import naming, remove_scratch
 from voxtide.store.layout import META
 from voxtide.store.meta import Meta
 from voxtide.store.writer import OutputWriter
@@ -61,8 +69,7 @@ def scene_folders(root: Path, format: str, scene: str) -> list[Path]:
 
 def check_root(root: Path, format: str, overwrite: bool) -> None:
     """Raise unless a tree may be begun or added to here."""
-    if root.is_file():
-        raise VoxtideError(f"{root} is a file. Give a folder for --out.")
+    require_folder(root)
     if not overwrite and not any(reports_folder(root, name).is_dir() for name in _FOLDERS):
         require_empty(root, beside=[_REPORTS])  # which another run may have just begun
     if format == "occ3d":
@@ -100,7 +107,8 @@ def write_scene(
 def index_scenes(root: Path, format: str) -> None:
     """List every finished scene in `annotations.json`, if the format has one."""
     if format == "occ3d" and reports_folder(root, format).is_dir():
-        write_index(root, _parts(root, format))
+        with naming(root / ANNOTATIONS):
+            write_index(root, _parts(root, format))
 
 
 def _parts(root: Path, format: str) -> Iterator[tuple[str, Path]]:

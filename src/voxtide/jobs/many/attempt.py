@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from voxtide.core.errors import VoxtideError
+from voxtide.core.errors import VoxtideError, explained
 from voxtide.jobs.many.ledger import Lease, Ledger, Receipt
 from voxtide.jobs.many.stamps import Stamp, log_files
 from voxtide.jobs.many.task import Done, Task
@@ -63,8 +63,8 @@ class Attempt:
 def _cause(error: Exception) -> str:
     if isinstance(error, VoxtideError):
         return str(error)
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, OSError) and error.errno:
+        return explained(error)
     if isinstance(error, MemoryError):
         return "Out of memory. Use fewer --workers, larger voxels or a smaller grid."
     return f"{type(error).__name__}: {error}. Run this log alone to see where."

@@ -26,8 +26,10 @@ class Found:
     """The path that opens the log with `read`, if there is just one."""
 
 
-def find_many(paths: Paths, read: ReadOptions, out: str | os.PathLike[str]) -> Found:
+def find_many(paths: Paths | Found, read: ReadOptions, out: str | os.PathLike[str]) -> Found:
     """Return the logs at or under `paths`, without what earlier runs left in `out`."""
+    if isinstance(paths, Found):
+        return paths
     given = [Path(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not given:
         raise VoxtideError("No log was given. Give the path of a log or of a data set.")

@@ -14,8 +14,8 @@ from voxtide.core.errors import VoxtideError
 from voxtide.jobs.many.names import key_of, name_logs
 from voxtide.jobs.many.stamps import Stamp
 from voxtide.readers.source import Source
-from voxtide.store.claim import Superseded, evict, locked, require_empty
-from voxtide.store.files import write_whole
+from voxtide.store.claim import Superseded, evict, locked, require_empty, require_folder
+from voxtide.store.files import naming, write_whole
 
 LEDGER = ".voxtide-logs"
 
@@ -106,7 +106,8 @@ class Ledger:
         """Take a log and its folder from any earlier attempt that never returned."""
         lease = Lease(self.folder / f"{name}.lease", uuid.uuid4().hex)
         was_out = lease.path.exists()
-        lease.path.write_text(lease.token)  # in place, which NFS shows to the next reader at once
+        with naming(lease.path):  # in place, which NFS shows to the next reader at once
+            lease.path.write_text(lease.token)
         if was_out:
             evict(folder)
         return lease
@@ -116,8 +117,7 @@ class Ledger:
 def open_ledger(out: Path, *, beside_others: bool) -> Iterator[Ledger]:
     """Hold `out` for one run over many logs."""
     ledger = Ledger(out)
-    if out.exists() and not out.is_dir():
-        raise VoxtideError(f"{out} is a file. Give a folder for --out.")
+    require_folder(out)
     if not (beside_others or ledger.folder.is_dir()):
         require_empty(out)
     with locked(ledger.folder):

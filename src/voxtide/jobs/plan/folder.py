@@ -7,8 +7,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from voxtide.core.errors import VoxtideError
+from voxtide.planning.costmap import Costmap
 from voxtide.store.claim import REMEDY, check_claim, earlier_result
-from voxtide.store.meta import Meta
+from voxtide.store.files import naming, scratch_path
+from voxtide.store.layout import META
+from voxtide.store.meta import Meta, write_meta
+from voxtide.store.writer import begin_result
 from voxtide.view.plan.rows import Row
 
 LIMITS, COSTMAPS = "limits.csv", "costmaps.mcap"
@@ -24,6 +28,24 @@ def check_folder(out: Path, source: Path, meta: Meta, overwrite: bool) -> None:
         if not overwrite and (other := earlier.options.get("source")) != str(source):
             raise VoxtideError(f"{out} holds the plan of {other}. {REMEDY}")
     check_claim(out, meta, overwrite)
+
+
+def write_plan(
+    out: Path, meta: Meta, contents: dict[str, bytes], costmaps: Iterable[Costmap]
+) -> None:
+    """Write every file under a hidden name first, so that a failure costs no earlier plan."""
+    for name in meta.files:
+        with naming(out / name):
+            if name == COSTMAPS:
+                from voxtide.exports.ros_bag import write_mcap
+
+                write_mcap(costmaps, scratch_path(out / name))
+            else:
+                scratch_path(out / name).write_bytes(contents[name])
+    begin_result(out, meta)
+    for name in meta.files:
+        scratch_path(out / name).replace(out / name)
+    write_meta(meta, out / META)
 
 
 def limits_csv(rows: Iterable[Row]) -> bytes:

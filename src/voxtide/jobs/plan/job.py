@@ -1,18 +1,18 @@
 """The whole job."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
 
 from voxtide.core.errors import VoxtideError
 from voxtide.core.vehicle import Caution, Vehicle
-from voxtide.jobs.plan.folder import COSTMAPS, LIMITS, check_folder, limits_csv
+from voxtide.jobs.plan.folder import COSTMAPS, LIMITS, check_folder, limits_csv, write_plan
 from voxtide.jobs.plan.replay import Replay
 from voxtide.jobs.progress import Progress, no_progress, reported
-from voxtide.store.claim import earlier_result, holding
-from voxtide.store.files import remove_scratch, write_whole
-from voxtide.store.layout import FRAMES, META, PAGE
-from voxtide.store.meta import Meta, write_meta
+from voxtide.store.claim import holding
+from voxtide.store.files import remove_scratch
+from voxtide.store.layout import FRAMES, PAGE
+from voxtide.store.meta import Meta
 from voxtide.store.reader import open_output
 from voxtide.view.plan.page import page
 from voxtide.view.plan.rows import Row, kept_share, worst_frames
@@ -66,19 +66,7 @@ def plan_output(
         moments = map(replay.at, range(len(output)))
         rows = [moment.row for moment in reported(moments, len(output), progress)]
         html = page(meta, rows, replay.at, vehicle, caution)
-        _write(out, meta, {LIMITS: limits_csv(rows), PAGE: html.encode()}, replay)
+        costmaps = (replay.at(index).limit.costmap for index in range(len(output)))
+        write_plan(out, meta, {LIMITS: limits_csv(rows), PAGE: html.encode()}, costmaps)
     worst = [rows[index] for index in worst_frames(rows, caution.cap_mps)]
     return PlanSummary(rows, kept_share(rows, caution.cap_mps), worst, out / LIMITS, out / PAGE)
-
-
-def _write(out: Path, meta: Meta, contents: dict[str, bytes], replay: Replay) -> None:
-    if (earlier := earlier_result(out)) and COSTMAPS in earlier.files:
-        (out / COSTMAPS).unlink(missing_ok=True)
-    write_meta(replace(meta, finished=False), out / META)
-    for name, content in contents.items():
-        write_whole(out / name, content)
-    if COSTMAPS in meta.files:
-        from voxtide.exports.ros_bag import write_mcap
-
-        write_mcap((replay.at(i).limit.costmap for i in range(len(replay.output))), out / COSTMAPS)
-    write_meta(meta, out / META)

@@ -13,7 +13,7 @@ from voxtide.formats.writer import TreeWriter
 from voxtide.runtime.config import ModelConfig
 from voxtide.runtime.description import model_grid
 from voxtide.runtime.engine import to_plain
-from voxtide.store.claim import REMEDY, require_empty
+from voxtide.store.claim import REMEDY, require_empty, require_folder
 from voxtide.store.files import write_whole
 
 RECORDS = ".voxtide-predict"
@@ -27,8 +27,7 @@ def claim(root: Path, config: ModelConfig, digest: str, overwrite: bool) -> None
             f"The model's grid is {model_grid(config)}, but Occ3D's is {OCC3D.grid}. Use a model "
             "with the default grid, or --format voxtide."
         )
-    if root.is_file():
-        raise VoxtideError(f"{root} is a file. Give a folder for --out.")
+    require_folder(root)
     mark = root / RECORDS / ".model"
     if mark.is_file() and mark.read_bytes() == digest.encode():
         return

@@ -14,7 +14,7 @@ from voxtide.jobs.score.requirements import parse_requirement
 from voxtide.jobs.score.result import describe, scores_of, total_of
 from voxtide.kernels.threads import thread_count
 from voxtide.metrics.voxel_iou import Mask
-from voxtide.store.files import write_whole
+from voxtide.store.files import make_way, write_whole
 
 PathOrText = str | PathLike[str]
 
@@ -71,6 +71,7 @@ def _page_path(out: PathOrText) -> Path:
             f"{out} is not the name of a page. Give --out a file that ends in .html; for JSON, "
             "redirect the output of --json."
         )
+    make_way(path)
     return path
 
 

@@ -1,7 +1,8 @@
 """Everything that is settled before a voxel is read: which frames, in what order, and where."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from voxtide.core.benchmarks import own_benchmark
 from voxtide.core.occupancy import Occupancy, State
 from voxtide.core.scoring import Sample
 from voxtide.formats import Entry, Labels, open_labels
+from voxtide.formats.annotations import Annotations
 from voxtide.formats.registry import OWN
 from voxtide.formats.remap import stand_ins
 from voxtide.jobs.score.agreement import pose_difference_m, require_same_voxels
@@ -19,8 +21,12 @@ from voxtide.jobs.score.origins import nominal_mount_m, ray_origins_m, recorded_
 from voxtide.jobs.score.pairing import match, require_whole
 from voxtide.jobs.score.poses import Poses, find_poses
 from voxtide.jobs.score.splits import split_folder, split_scenes
+from voxtide.store.frames import load_occupancy
 
 _LEAST_UNNAMED_CLASSES = 32
+_SHAPE, _MOTION = ("semantics", "top_m", "interior", "ignored"), ("flow_mps", "instance")
+_TRUE = (*_SHAPE, "mask_lidar", "mask_camera")
+_PREDICTED = (*_SHAPE, *_MOTION, "probability", "forecast")
 
 
 class Side(NamedTuple):
@@ -44,19 +50,21 @@ class Plan:
 
     def samples(self, scene: str, entry: Entry) -> list[Sample]:
         """Read one frame: a sample for each side."""
-        truth, place = self.true_frame(entry), self.poses.places.get(entry)
+        said = [_read(side.labels, side.files[entry], _PREDICTED) for side in self.sides]
+        moves = any(each.flow_mps is not None or each.forecast is not None for each in said)
+        truth, place = self.true_frame(entry, motion=moves), self.poses.places.get(entry)
         mount_m = self.known_mount_m(entry)
         mount_m = nominal_mount_m(self.truth, entry) if mount_m is None else mount_m
         origins_m = ray_origins_m(truth, self.truth.format, place, mount_m)
         frame = Sample(truth, truth, origins_m, scene=scene, name=entry.name)
         if place:
             frame = replace(frame, posed=True, speed_mps=place.speed_mps(), path_xy=place.path_xy())
-        return [replace(frame, prediction=s.labels.read(s.files[entry])) for s in self.sides]
+        return [replace(frame, prediction=prediction) for prediction in said]
 
-    def true_frame(self, entry: Entry) -> Occupancy:
+    def true_frame(self, entry: Entry, *, motion: bool = True) -> Occupancy:
         """Read one frame of the truth, with its pose and time if they are known."""
-        truth, place = self.truth.read(entry), self.poses.places.get(entry)
-        if not place:
+        truth = _read(self.truth, entry, _TRUE + _MOTION * motion)
+        if not (place := self.poses.places.get(entry)):
             return truth
         return replace(
             truth, world_from_grid=place.world_from_grid, timestamp_ns=place.timestamp_ns
@@ -78,17 +86,27 @@ def make_plan(
     folder = split_folder(truth_path, split, predictions[0])
     truth = _with_classes(open_labels(folder or truth_path), predictions[0])
     sides = [_side(path, truth, truth_path, folder) for path in predictions]
-    poses = find_poses(truth, sides[0].files, poses_path)
+    annotations = cache(Annotations)  # Occ3D's holds both poses and splits, and is large
+    poses = find_poses(truth, sides[0].files, poses_path, annotations)
     scenes = _scenes(truth, poses)
     if split is None:
         scenes = {s: all_ for s, all_ in scenes.items() if any(e in sides[0].files for e in all_)}
     elif folder is None:
-        scenes = {scene: scenes[scene] for scene in split_scenes(split, truth, scenes, poses_path)}
+        chosen = split_scenes(split, truth, scenes, poses_path, annotations)
+        scenes = {scene: scenes[scene] for scene in chosen}
     frames = [entry for entries in scenes.values() for entry in entries]
     for side in sides:
         require_whole(frames, side.files, side.path)
     plan = Plan(truth, sides, scenes, poses)
     return plan, [*poses.notes, *(note for side in sides for note in _check(plan, side))]
+
+
+def _read(labels: Labels, entry: Entry, layers: Collection[str]) -> Occupancy:
+    """Read a frame, and of our own format only these optional layers."""
+    if labels.format == OWN:
+        grid = labels.metas[entry.path.parent].grid
+        labels = replace(labels, reader=lambda own: load_occupancy(own.path, grid, layers=layers))
+    return labels.read(entry)
 
 
 def _side(path: Path, truth: Labels, truth_path: Path, folder: Path | None) -> Side:

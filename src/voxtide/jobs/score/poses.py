@@ -1,13 +1,13 @@
 """Find where the ego was at each frame of the truth."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from voxtide.core.errors import VoxtideError
 from voxtide.formats import Entry, Labels
-from voxtide.formats.annotations import ANNOTATIONS
+from voxtide.formats.annotations import ANNOTATIONS, Annotations
 from voxtide.formats.registry import OWN
 from voxtide.jobs.score.pairing import by_scene
 from voxtide.jobs.score.poses_kitti import sequence_places
@@ -17,6 +17,7 @@ from voxtide.jobs.score.poses_own import is_stated, stored_track
 from voxtide.jobs.score.track import Place
 from voxtide.readers.nuscenes import table_folders
 
+ReadAnnotations = Callable[[Path], Annotations]
 NUSCENES = ("occ3d", "openocc", "surroundocc", "openoccupancy")
 """The benchmarks that label nuScenes."""
 _LEVELS = 4  # from gts/<scene>/<token>/labels.npz up to the folder that holds gts
@@ -31,7 +32,9 @@ class Poses:
     notes: tuple[str, ...] = ()
 
 
-def find_poses(truth: Labels, wanted: Collection[Entry], given: Path | None) -> Poses:
+def find_poses(
+    truth: Labels, wanted: Collection[Entry], given: Path | None, read: ReadAnnotations
+) -> Poses:
     """Return the poses at `given`, or else the first beside the truth that cover `wanted`."""
     name, first = truth.benchmark.name, next(iter(wanted))
     if given and not given.exists():
@@ -41,7 +44,7 @@ def find_poses(truth: Labels, wanted: Collection[Entry], given: Path | None) -> 
     if name == OWN:
         return _own(truth, wanted)
     notes = []
-    for source, places in _candidates(truth, wanted, given):
+    for source, places in _candidates(truth, wanted, given, read):
         if not (missing := [entry for entry in wanted if entry not in places]):
             return Poses(source, places)
         notes.append(f"{source} has no pose for frame {missing[0].name}.")
@@ -71,7 +74,7 @@ def _own(truth: Labels, wanted: Collection[Entry]) -> Poses:
 
 
 def _candidates(
-    truth: Labels, wanted: Collection[Entry], given: Path | None
+    truth: Labels, wanted: Collection[Entry], given: Path | None, read: ReadAnnotations
 ) -> Iterator[tuple[Path, dict[Entry, Place]]]:
     """Yield each source with its places. The tables come first, as they know the LiDAR's mount."""
     benchmark, first = truth.benchmark, next(iter(wanted))
@@ -89,7 +92,7 @@ def _candidates(
     if benchmark.frame == "ego":
         for path in (folder / ANNOTATIONS if folder.is_dir() else folder for folder in folders):
             if path.is_file():
-                places = annotated_places(path, {entry.scene for entry in wanted})
+                places = annotated_places(read(path), {entry.scene for entry in wanted})
                 keys = {entry: (entry.scene, entry.name) for entry in truth.entries}
                 yield path, {entry: places[key] for entry, key in keys.items() if key in places}
 

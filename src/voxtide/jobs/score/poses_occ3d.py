@@ -1,7 +1,6 @@
 """The ego poses in Occ3D's `annotations.json`."""
 
 from collections.abc import Collection
-from pathlib import Path
 
 import numpy as np
 
@@ -19,10 +18,11 @@ class _Frame(Timed, kw_only=True):
     ego_pose: _Pose
 
 
-def annotated_places(path: Path, scenes: Collection[str]) -> dict[tuple[str, str], Place]:
+def annotated_places(
+    annotations: Annotations, scenes: Collection[str]
+) -> dict[tuple[str, str], Place]:
     """Return the frames of these scenes by scene and token."""
     places: dict[tuple[str, str], Place] = {}
-    annotations = Annotations(path)
     for scene in filter(scenes.__contains__, annotations.scenes):
         frames = annotations.frames(scene, _Frame)
         tokens = sorted(frames, key=lambda token: frames[token].timestamp)

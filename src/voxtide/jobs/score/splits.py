@@ -5,9 +5,9 @@ from pathlib import Path
 
 from voxtide.core.errors import VoxtideError
 from voxtide.formats import Labels
-from voxtide.formats.annotations import ANNOTATIONS, Annotations
+from voxtide.formats.annotations import ANNOTATIONS
 from voxtide.jobs.score.pairing import plain
-from voxtide.jobs.score.poses import folders_above
+from voxtide.jobs.score.poses import ReadAnnotations, folders_above
 from voxtide.readers.files import read_text
 from voxtide.readers.table import split_cells
 
@@ -30,11 +30,11 @@ def split_folder(truth: Path, split: str | None, prediction: Path) -> Path | Non
 
 
 def split_scenes(
-    split: str, truth: Labels, scenes: Collection[str], poses: Path | None
+    split: str, truth: Labels, scenes: Collection[str], poses: Path | None, read: ReadAnnotations
 ) -> list[str]:
     """Return those of the truth's `scenes` that are in the split, which must lack none."""
     known = {plain(scene): scene for scene in scenes}
-    names = _named(split, truth, poses) or _listed(Path(split), known)
+    names = _named(split, truth, poses, read) or _listed(Path(split), known)
     for name in names:
         if plain(name) not in known:
             raise VoxtideError(
@@ -49,14 +49,14 @@ def _short(split: str) -> str:
     return _SHORT.get(split.lower(), split.lower())
 
 
-def _named(split: str, truth: Labels, poses: Path | None) -> list[str]:
+def _named(split: str, truth: Labels, poses: Path | None, read: ReadAnnotations) -> list[str]:
     if _short(split) not in ("train", "val"):
         return []
     if truth.benchmark.name == "semantickitti":
         return [f"{number:02d}" for number in _SEMANTICKITTI[_short(split)]]
     for folder in [*([poses] if poses else []), *folders_above(truth.entries[0])]:
         if (path := folder / ANNOTATIONS if folder.is_dir() else folder).is_file():
-            return Annotations(path).splits[_short(split)]
+            return read(path).splits[_short(split)]
     return []
 
 

@@ -1,6 +1,8 @@
 """A run's folder: what it was asked, and all that is needed to carry on exactly."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ from voxtide.core.errors import VoxtideError
 from voxtide.learn.checkpoint import load_tensors, save_tensors
 from voxtide.learn.training.config import TrainConfig
 from voxtide.learn.training.settings import flattened
+from voxtide.store.claim import locked
 from voxtide.store.files import remove_scratch, write_whole
 
 CONFIG, MODEL, RESUME = "config.toml", "model.safetensors", "resume.safetensors"
@@ -45,14 +48,27 @@ def settings_of(config: TrainConfig, processes: int) -> dict[str, Any]:
     return dict(json.loads(json.dumps(kept | {"processes": processes})))
 
 
+@contextmanager
+def held(out: Path) -> Iterator[None]:
+    """Keep other runs out of the folder. Raise if it has files of a run's names, but no run."""
+    config = out / CONFIG
+    is_ours = config.is_file() and config.read_bytes().startswith(_HEADING.encode())
+    if not (is_ours or (out / RESUME).is_file()):
+        for path in filter(Path.exists, (out / n for n in (CONFIG, MODEL, CURVES, SCORES, PAGE))):
+            raise VoxtideError(
+                f"{path} is in the way, and is not part of a run that --overwrite could replace. "
+                "Move it, or choose another --out folder."
+            )
+    with locked(out):
+        remove_scratch(out)
+        yield
+
+
 def earlier_run(out: Path, settings: dict[str, Any]) -> tuple[Record, dict[str, Tensor]] | None:
-    """Return the run to carry on, if there is one. Raise if the folder holds another's files."""
+    """Return the run to carry on, if there is one. Raise if the folder holds another."""
     remedy = "Give another --out, or --overwrite to start anew."
     if not (out / RESUME).is_file():
-        is_ours = (out / CONFIG).is_file() and (out / CONFIG).read_bytes().startswith(
-            _HEADING.encode()
-        )
-        for name in (MODEL, CURVES, SCORES, PAGE, *(CONFIG,) * (not is_ours)):
+        for name in (MODEL, CURVES, SCORES, PAGE):
             if (out / name).exists():
                 raise VoxtideError(f"{out} has a {name}, but no run to carry on. {remedy}")
         return None
@@ -70,8 +86,6 @@ def earlier_run(out: Path, settings: dict[str, Any]) -> tuple[Record, dict[str, 
 
 def begin(out: Path, config: TrainConfig) -> None:
     """Clear an earlier run's files, and write the settings as a file that `--config` takes."""
-    out.mkdir(parents=True, exist_ok=True)
-    remove_scratch(out)
     for name in (RESUME, CURVES, SCORES, PAGE):
         (out / name).unlink(missing_ok=True)
     lines = (f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in flattened(config).items())

@@ -3,6 +3,7 @@
 import atexit
 import gc
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -54,6 +55,19 @@ def train(
     """
     config, out, accelerator = checked(config), Path(out), _accelerator()
     tell = tell if accelerator.is_main_process else lambda line: None
+    with folder.held(out) if accelerator.is_main_process else nullcontext():
+        return _train(config, out, trunk, network, overwrite, accelerator, tell)
+
+
+def _train(
+    config: TrainConfig,
+    out: Path,
+    trunk: nn.Module | None,
+    network: Any,
+    overwrite: bool,
+    accelerator: Accelerator,
+    tell: Callable[[str], None],
+) -> Trained:
     settings = folder.settings_of(config, accelerator.num_processes)
     earlier = None if overwrite else folder.earlier_run(out, settings)
     model, clips, val_clips = _prepared(config, out, earlier is not None, accelerator, tell)

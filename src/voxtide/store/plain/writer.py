@@ -1,7 +1,6 @@
 """Writing a plain folder log that is whole, or else refuses to open."""
 
 import filecmp
-import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,8 +9,8 @@ from pathlib import Path
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Camera, Frame, Sweep
 from voxtide.core.log import Log
-from voxtide.store.claim import REMEDY, holding, require_empty
-from voxtide.store.files import SCRATCH_SUFFIX, scratch_path
+from voxtide.store.claim import REMEDY, holding, require_empty, require_folder
+from voxtide.store.files import naming, remove_scratch, scratch_path
 from voxtide.store.plain import layout
 from voxtide.store.plain.contents import camera_contents, sweep_contents
 from voxtide.store.plain.layout import BOXES, POSES, RIG, TIMES
@@ -30,7 +29,7 @@ def write_log(
 
     `beside` names what else the caller keeps in the folder.
     """
-    with holding(folder, lambda: _check_claim(folder, overwrite, beside), _remove_scratch):
+    with holding(folder, lambda: _check_claim(folder, overwrite, beside), remove_scratch):
         writer = LogWriter(folder, log, overwrite)
         yield writer
         writer.publish()
@@ -109,12 +108,10 @@ class LogWriter:
 
     def _add(self, name: str, content: bytes) -> None:
         path = self._hidden / name
-        try:
+        with naming(self._folder / name):
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("ab") as file:
                 file.write(content)
-        except OSError as error:  # name the user's file, not the hidden one
-            raise OSError(error.errno, error.strerror, str(self._folder / name)) from error
         self._names.add(name)
 
     def _require_same(self, name: str) -> None:
@@ -129,8 +126,7 @@ class LogWriter:
 
 
 def _check_claim(folder: Path, overwrite: bool, beside: Collection[str]) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise VoxtideError(f"{folder} is a file. Give a folder for --out.")
+    require_folder(folder)
     if layout.is_saved_log(folder):
         return
     for path in sorted(folder.glob("[!.]*")):
@@ -141,8 +137,3 @@ def _check_claim(folder: Path, overwrite: bool, beside: Collection[str]) -> None
             )
     if not overwrite:
         require_empty(folder, beside)
-
-
-def _remove_scratch(folder: Path) -> None:
-    for path in folder.glob(f".log.*{SCRATCH_SUFFIX}"):
-        shutil.rmtree(path, ignore_errors=True)
