@@ -12,7 +12,7 @@ def test_a_path_reads_the_same_however_it_was_saved(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("x,y\nn/a,0\n1,2\n3,4", "damaged point"), ("0 1 2\n1 3 4", "header"), ("1 2", "0 m long")],
+    [("x,y\nn/a,0\n1,2\n3,4", "damaged row"), ("0 1 2\n1 3 4", "header"), ("1 2", "0 m long")],
 )
 def test_a_doubtful_path_is_refused(tmp_path, text, cause):
     (tmp_path / "path").write_text(text)

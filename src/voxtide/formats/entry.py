@@ -13,6 +13,7 @@ from voxtide.core.memory import require_memory
 from voxtide.store.npz import DAMAGE, read_npy, read_npz
 
 _TOKEN_LENGTH = 32
+_UNREADABLE: tuple[type[Exception], ...] = (*DAMAGE, OSError)  # a damaged offset fails to seek
 UNNAMED = "arr_0"
 """NumPy's key for an array saved with no name. An `.npy` is read under it too."""
 
@@ -63,7 +64,7 @@ class Entry:
                 content = file.read(size_bytes)
             if not content:
                 raise EOFError("it is empty")
-        except DAMAGE as error:
+        except _UNREADABLE as error:
             raise VoxtideError(f"{self.path} is damaged ({error}). Zip it again.") from error
         return content
 

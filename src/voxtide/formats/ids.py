@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from voxtide.core.arrays import U8, Array, Bool
+from voxtide.core.arrays import F32, U8, Array, Bool
 from voxtide.core.benchmarks import Benchmark
 from voxtide.core.errors import VoxtideError
 from voxtide.core.grid import GridSpec
@@ -14,6 +14,7 @@ from voxtide.core.occupancy import Occupancy, State
 
 IGNORE = 255
 _RARE_SHARE = 0.05
+_FASTEST_MPS = 1e4
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,19 @@ class Ids:
         """Return one of a label file's masks."""
         return np.asarray(self.shaped(self.needed(arrays, name, path), name, path) != 0)
 
+    def flow(self, arrays: dict[str, Array], path: Path) -> F32 | None:
+        """Return a file's flow, if it has any. NaN is unknown."""
+        if "flow" not in arrays:
+            return None
+        flow = self.shaped(arrays["flow"], "flow", path, (2,))
+        least, most = (float(end.reduce(flow, axis=None)) for end in (np.fmin, np.fmax))
+        if max(-least, most) > _FASTEST_MPS:
+            raise VoxtideError(
+                f"{path}: flow is infinite or over {_FASTEST_MPS:,.0f} m/s. Save metres a second, "
+                "with NaN where it is unknown."
+            )
+        return flow.astype(np.float32, copy=False)
+
     def needed(self, arrays: dict[str, Array], name: str, path: Path) -> Array:
         """Return an array that every file of the format has."""
         if name not in arrays:
@@ -141,7 +155,7 @@ class Ids:
 def whole(array: Array, path: Path) -> Array:
     """Return `array`, once its values are whole numbers."""
     is_fractional = array.dtype.kind == "f" and not (
-        np.isfinite(array).all() and (array == np.floor(array)).all()
+        (np.abs(array) < np.float32(2**31)).all() and (array == np.floor(array)).all()
     )
     if is_fractional or array.dtype.kind == "b":
         raise VoxtideError(

@@ -9,7 +9,7 @@ from voxtide.core.arrays import Array
 from voxtide.core.benchmarks import OPENOCC
 from voxtide.core.occupancy import Occupancy, State
 from voxtide.formats.entry import Entry
-from voxtide.formats.ids import Ids, observed
+from voxtide.formats.ids import Ids, observed, whole
 from voxtide.store.npz import encode_npz
 
 IDS = Ids(OPENOCC, free=16)
@@ -23,13 +23,13 @@ def read(entry: Entry) -> Occupancy:
     layers: dict[str, Array] = {
         name: IDS.mask(arrays, name, path) for name in _MASKS if name in arrays
     }
-    if "flow" in arrays:
-        flow = IDS.shaped(arrays["flow"], "flow", path, (2,))
-        layers["flow_mps"] = flow.astype(np.float32, copy=False)
+    if (flow := IDS.flow(arrays, path)) is not None:
+        layers["flow_mps"] = flow
         if _KNOWN in arrays:
-            layers["flow_mps"][~IDS.mask(arrays, _KNOWN, path)] = np.nan
+            flow[~IDS.mask(arrays, _KNOWN, path)] = np.nan
     if "instances" in arrays:
-        layers["instance"] = IDS.shaped(arrays["instances"], "instances", path).astype(np.int32)
+        instances = IDS.shaped(arrays["instances"], "instances", path)
+        layers["instance"] = whole(instances, path).astype(np.int32)
     return IDS.decode(ids, **layers)
 
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 from zipfile import is_zipfile
 
-from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy
 from voxtide.formats.entry import Entry
 from voxtide.store.frames import load_occupancy
@@ -35,7 +34,7 @@ def find_outputs(path: Path) -> dict[str, Output]:
 def entries_of(scene: str, output: Output) -> list[Entry]:
     """Return an output's frames, under their source's names if it was converted."""
     options = output.meta.options if output.meta.command == "convert" else {}
-    names = dict(enumerate(options.get(NAMES, ())))
+    names = dict(enumerate(given)) if isinstance(given := options.get(NAMES), list | tuple) else {}
     return [
         Entry(str(options.get(SCENE, scene)), str(names.get(number, path.stem)), path)
         for number, path in zip(output.numbers, output.paths, strict=True)
@@ -44,11 +43,7 @@ def entries_of(scene: str, output: Output) -> list[Entry]:
 
 def read(metas: dict[Path, Meta], entry: Entry) -> Occupancy:
     """Read one frame, given the description of each folder of frames."""
-    meta = metas[entry.path.parent]
-    occupancy = load_occupancy(entry.path, meta.grid)
-    if occupancy.semantics is not None and occupancy.semantics.dtype.kind not in "iu":
-        raise VoxtideError(f"{entry.path}: semantics are not integers. Store them as uint8.")
-    return occupancy
+    return load_occupancy(entry.path, metas[entry.path.parent].grid)
 
 
 def _output_at(folder: Path) -> Path | None:

@@ -23,10 +23,7 @@ def read(ids: Ids, entry: Entry) -> Occupancy:
         return sparse.decode(array, ids, _TABLE_AXES[ids], entry)
     if ids == waymo.IDS and not (array == ids.free).any():
         ids = waymo.LOADED_IDS
-    classes, layers = ids.checked(array, path, ignore=False), {}
-    if "flow" in arrays:
-        flow = ids.shaped(arrays["flow"], "flow", path, (2,))
-        layers["flow_mps"] = flow.astype(np.float32, copy=False)
+    classes, layers = ids.checked(array, path, ignore=False), {"flow_mps": ids.flow(arrays, path)}
     if "probability" in arrays:
         layers["probability"] = _probability(arrays["probability"], ids, path)
     return ids.decode(classes, None, **layers)
@@ -44,10 +41,10 @@ def classes_of(arrays: dict[str, Array], path: Path) -> Array:
 
 
 def _probability(array: Array, ids: Ids, path: Path) -> F32:
-    array = ids.shaped(array, "probability", path).astype(np.float32, copy=False)
+    array = ids.shaped(array, "probability", path)
     if (array < 0).any() or (array > 1).any():
         raise VoxtideError(
             f"{path}: probability leaves 0 to 1. Save the probability of being occupied, "
             "not a logit or a percentage."
         )
-    return array
+    return array.astype(np.float32, copy=False)

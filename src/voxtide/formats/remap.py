@@ -15,18 +15,6 @@ from voxtide.core.grid import GridSpec
 from voxtide.core.kinship import first_of, lineage, plain
 from voxtide.core.occupancy import LAYERS, Occupancy, State
 
-_BROADER = {
-    **dict.fromkeys(
-        ("bus", "truck", "trailer", "construction_vehicle"), ("other-vehicle", "vehicle")
-    ),
-    **dict.fromkeys(("pole", "sign", "traffic-sign", "traffic_light", "fence"), ("manmade",)),
-    **dict.fromkeys(("trunk", "tree_trunk"), ("vegetation",)),
-    **dict.fromkeys(("cyclist", "bicyclist"), ("bicycle",)),
-    **dict.fromkeys(("terrain", "other_flat", "other-ground"), ("walkable",)),
-    "motorcyclist": ("motorcycle",),
-    "parking": ("driveable_surface", "road"),
-    "barrier": ("fence",),
-}
 _CATCH_ALL = {"openocc": ("manmade",)}  # it has no `others`, and no ignored voxels either
 _STAND_INS = {  # ignoring these would drop every obstacle of labels that have no classes
     "static": ("others", "general_object", "manmade", "building"),
@@ -85,18 +73,12 @@ def stand_ins(class_names: Sequence[str], benchmark: Benchmark) -> dict[str, str
 def _kin(name: str, benchmark: Benchmark) -> int:
     names = lineage(name)
     role = next((role for role in ("mover", "ground") if role in names), plain(name))
-    index = first_of((*names, *_STAND_INS.get(role, ())), benchmark.class_names)
-    return _IGNORED if index is None else index
+    return _first((*names, *_STAND_INS.get(role, ())), benchmark)
 
 
 def _table(class_names: Sequence[str], benchmark: Benchmark) -> Array:
-    target = {name.lower(): index for index, name in enumerate(benchmark.class_names)}
-    rest = _first(("others", "general_object", *_CATCH_ALL.get(benchmark.name, ())), target)
-    found = []
-    for name in map(str.lower, class_names):
-        same = next((group for group in SYNONYMS if name in group), ())
-        index = _first((name, *same, *_BROADER.get(name, ())), target)
-        found.append(_kin(name, benchmark) if index == _IGNORED else index)
+    rest = _first(("others", "general_object", *_CATCH_ALL.get(benchmark.name, ())), benchmark)
+    found = [_kin(name, benchmark) for name in class_names]
     if found and set(found) == {_IGNORED}:
         raise VoxtideError(
             f"none of its classes ({', '.join(class_names[:3])}, ...) is one of "
@@ -105,8 +87,9 @@ def _table(class_names: Sequence[str], benchmark: Benchmark) -> Array:
     return np.array([*(rest if index == _IGNORED else index for index in found), _UNNAMED], "u1")
 
 
-def _first(names: Sequence[str], target: dict[str, int]) -> int:
-    return next((target[name] for name in names if name in target), _IGNORED)
+def _first(names: Sequence[str], benchmark: Benchmark) -> int:
+    index = first_of(names, benchmark.class_names)
+    return _IGNORED if index is None else index
 
 
 def _on_grid(occupancy: Occupancy, benchmark: Benchmark) -> Occupancy:

@@ -10,20 +10,15 @@ from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy, State
 from voxtide.formats.entry import Entry
 from voxtide.formats.ids import IGNORE, Ids, observed
+from voxtide.readers.semantic_kitti import RAW_IDS
 
 IDS = Ids(SEMANTICKITTI, free=0, first=1)
-_RAW_IDS = (
-    *((0,), (10, 252), (11,), (15,), (18, 258), (20, 13, 16, 256, 257, 259), (30, 254)),
-    *((31, 253), (32, 255), (40, 60), (44,), (48,), (49,), (50,), (51,), (70,), (71,), (72,)),
-    *((80,), (81,)),
-)
-"""By training id. The first of each is the one that is written."""
 _UNSCORED_RAW_IDS = (1, 52, 99)
 _VOXELS = math.prod(IDS.grid.shape)
 
 _FROM_RAW = np.full(1 << 16, IGNORE, np.uint8)
 _TO_RAW = np.zeros(256, "<u2")
-for _id, _raw_ids in enumerate(_RAW_IDS):
+for _id, _raw_ids in enumerate(RAW_IDS.values()):
     _FROM_RAW[list(_raw_ids)], _TO_RAW[_id] = _id, _raw_ids[0]
 
 

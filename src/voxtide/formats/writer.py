@@ -43,5 +43,5 @@ class TreeWriter:
 def require_plain(*names: str) -> None:
     """Raise for a name that would be hidden, or lead out of its folder."""
     for name in names:
-        if name[:1] in ("", ".") or "/" in name or "\\" in name:
+        if name[:1] in ("", ".") or set(name) & set("/\\\0"):
             raise VoxtideError(f"{name!r} cannot name a scene or a frame. Use a plain name.")

@@ -52,8 +52,10 @@ class LearnedBody:
         """Return which (N, 3) points, in the sensor's frame, came from the body."""
         on_body = np.zeros(len(points), np.bool_)
         if self._box is not None:
-            rows = np.flatnonzero(self._box.contains(points))
-            inside, cells = _locate(_NEAR, points[rows])
+            aside_m = max(-self._box.lower_m[1], self._box.upper_m[1])
+            rows = np.flatnonzero(np.abs(points[:, 1]) <= aside_m)  # one axis leaves few
+            rows = rows[self._box.contains(points.take(rows, axis=0))]
+            inside, cells = _locate(_NEAR, points.take(rows, axis=0))
             rows = rows[inside]
             on_body[rows] = self.cells.ravel()[cells]
             if self.road is not None:  # a cell at the body's foot may hold road too
@@ -158,10 +160,11 @@ def _fit_road(clouds: list[F32]) -> GroundPlane | None:
 
 def _prepare(world_from_sensor: F64, index: int, points: F32, road: GroundPlane | None) -> _Scan:
     rows, around = _locate(_AROUND, points)
-    near = points[rows]
-    if road is not None:
-        near = near[road.height_m(near) > _ROAD_CLEARANCE_M]
+    near = points.take(rows, axis=0)
     rows, cells = _locate(_NEAR, near)
+    if road is not None:
+        is_above = road.height_m(near.take(rows, axis=0)) > _ROAD_CLEARANCE_M
+        rows, cells = rows[is_above], cells[is_above]
     cells, first = np.unique(cells, return_index=True)
     heading, surroundings = _heading(world_from_sensor, index), _grow(_fill(_AROUND, around))
     return _Scan(world_from_sensor[index], heading, near[rows[first]], cells, surroundings)
@@ -214,12 +217,15 @@ def _absent_from_world(seen: list[tuple[_Scan, F32]], scans: list[_Scan]) -> boo
 
 
 def _locate(grid: GridSpec, points: Array) -> tuple[I64, I64]:
-    """Return the rows of the real returns in a grid centred on the sensor, and their flat cells."""
+    """Return the rows of the real returns in a cube centred on the sensor, and their flat cells."""
     x, y, z = (np.abs(column) for column in points.T)
     size_m = np.maximum(np.maximum(x, y), z)
     rows = np.flatnonzero((size_m > 0) & (size_m < grid.upper_m[0]))
-    cells, inside = grid.locate(points[rows])
-    return rows[inside], np.asarray(np.ravel_multi_index(tuple(cells.T), grid.shape))
+    side, cells = grid.shape[0], np.zeros(len(rows), np.int64)
+    for column in points.take(rows, axis=0).T:  # several times faster than rows of three
+        steps = (column.astype(np.float64) - grid.lower_m[0]) / grid.voxel_size_m
+        cells = cells * side + steps.astype(np.int64).clip(0, side - 1)
+    return rows, cells
 
 
 def _fill(grid: GridSpec, cells: I64) -> Bool:

@@ -1,13 +1,12 @@
 """A class set in a TOML file. docs/classes.md describes each key."""
 
-import tomllib
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from voxtide.core.class_set import ClassSet
 from voxtide.core.errors import VoxtideError
-from voxtide.readers.files import read_text
+from voxtide.readers.toml_file import read_toml
 
 _EXAMPLE = 'Write [classes], then a line such as vehicle = ["car", "truck"] for each class.'
 _LISTS = ("ground", "custom")
@@ -16,10 +15,7 @@ _LISTS = ("ground", "custom")
 def read_class_set(path: str | PathLike[str]) -> ClassSet:
     """Read a class set, whose keys may be in any letter case."""
     path = Path(path).expanduser()
-    try:
-        written = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise VoxtideError(f"{path} is not TOML: {error}. {_EXAMPLE}") from None
+    written = read_toml(path, _EXAMPLE)
     table = {key.lower(): value for key, value in written.items()}
     if not isinstance(classes := table.get("classes"), dict):
         raise VoxtideError(f"{path} has no table of classes. {_EXAMPLE}")

@@ -11,7 +11,7 @@ import numpy as np
 
 from voxtide.core.arrays import F64
 from voxtide.core.errors import VoxtideError
-from voxtide.readers.files import read_text
+from voxtide.readers.files import read_lines
 from voxtide.readers.stamps import NS_PER_UNIT, Stamps
 from voxtide.readers.table import COMMENT, Table
 
@@ -134,7 +134,7 @@ class Columns:
 
 def read_columns(path: Path, is_header: Callable[[set[str]], bool]) -> Columns | None:
     """Read the rows under the first line whose columns' meanings satisfy `is_header`, if any."""
-    lines = read_text(path).split("\n")
+    lines = read_lines(path)
     for start, text in enumerate(lines[:_MAX_TITLE_LINES]):
         header = _header_in(text)
         meanings = _meanings_of(header)

@@ -5,14 +5,17 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
 from voxtide.core.arrays import Array
 from voxtide.core.errors import VoxtideError
 
-_MAX_TEXT_BYTES = 256_000_000
-_MAX_LISTED = 30
+_MAX_TEXT_MB, _MAX_LINES, _MAX_ARRAY_MB = 256, 5_000_000, 1000
+_MAX_LISTED, _MAX_NAME_BYTES = 30, 255
+NPY_DAMAGE = (ValueError, TypeError, OverflowError, SyntaxError, TokenError)
+"""What NumPy raises for a damaged .npy."""
 
 
 @contextmanager
@@ -28,27 +31,50 @@ def reading(path: Path) -> Iterator[None]:
         ) from None
 
 
-def read_text(path: Path) -> str:
+def require_size(path: Path, size_bytes: int, limit_mb: int) -> None:
+    """Refuse a file that holds, or unpacks to, more than its kind may."""
+    if size_bytes > limit_mb * 10**6:
+        raise VoxtideError(
+            f"{path} holds over {limit_mb:,} MB, the limit for such a file. Check that it is the "
+            "right one, or split the log."
+        )
+
+
+def read_text(path: Path, limit_mb: int = _MAX_TEXT_MB) -> str:
     """Return a UTF-8 file's text. Other bytes can matter only in comments, so they are let by."""
     with reading(path):
-        if path.stat().st_size > _MAX_TEXT_BYTES:
-            raise VoxtideError(f"{path} is over {_MAX_TEXT_BYTES // 10**6} MB. Split the log.")
+        require_size(path, path.stat().st_size, limit_mb)
         text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise VoxtideError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     return text
 
 
+def read_lines(path: Path) -> list[str]:
+    """Return a text file's lines, blank ones too."""
+    text = read_text(path)
+    if text.count("\n") > _MAX_LINES:
+        raise VoxtideError(f"{path} has over {_MAX_LINES:,} lines, the limit. Split the log.")
+    return text.split("\n")
+
+
 def read_array(path: Path) -> Array:
     """Return the numbers in a .npy file. Mapping it checks its header against its size."""
     with reading(path):
+        require_size(path, path.stat().st_size, _MAX_ARRAY_MB)
         try:
             array = np.lib.format.open_memmap(path, mode="r")
-        except (ValueError, OverflowError):
+        except NPY_DAMAGE:
             array = None
         if array is None or array.dtype.kind not in "biuf":
             raise VoxtideError(f"{path} is cut or holds no plain numbers. Save it with numpy.save.")
         return np.array(array)
+
+
+def require_name(name: str, given_in: Path) -> None:
+    """Refuse a path, given in a file, that the system would not even look up."""
+    if "\0" in name or max(map(len, re.split(rb"[/\\]", name.encode()))) > _MAX_NAME_BYTES:
+        raise VoxtideError(f"{given_in}: {name[:60]!r} cannot be a file's name. Correct it.")
 
 
 def find(folder: Path, name: str) -> Path | None:

@@ -21,7 +21,7 @@ from voxtide.readers.pictures import LogWithPictures
 from voxtide.readers.source import Source
 
 LOOKS_FOR = "a KITTI raw drive: oxts/, with velodyne_points/ or image_02/"
-_STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,9})?")
+_STAMP = re.compile(r"(19|2[01])\d\d-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,9})?")
 _MAX_OFFSET_NS = 70_000_000  # more, and the lines belong to different frames
 
 
@@ -163,7 +163,7 @@ def _frame_times_ns(
 def _read_stamps_ns(path: Path) -> dict[int, int]:
     """Return the times, taken as UTC, by frame number. A blank line is a frame that was lost."""
     stamps_ns = {}
-    for number, text in enumerate(map(str.strip, files.read_text(path).split("\n"))):
+    for number, text in enumerate(map(str.strip, files.read_lines(path))):
         if not text:
             continue
         try:

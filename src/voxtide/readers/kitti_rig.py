@@ -12,8 +12,9 @@ from voxtide.core.arrays import F32, F64, Bool
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Body, Camera
 from voxtide.core.poses import as_pose, invert, make_pose, pad_poses
-from voxtide.readers.files import numbered_files, read_text
+from voxtide.readers.files import numbered_files, read_lines
 from voxtide.readers.images import IMAGE_SUFFIXES, read_image
+from voxtide.readers.sound import as_intrinsics
 from voxtide.readers.table import parse_numbers, split_cells
 
 CREDIT = "KITTI (CC BY-NC-SA 3.0): Geiger, Lenz, Stiller and Urtasun"
@@ -41,7 +42,7 @@ class Calibration:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._entries: dict[str, tuple[int, list[str]]] = {}
-        for line, text in enumerate(read_text(path).split("\n"), 1):
+        for line, text in enumerate(read_lines(path), 1):
             if cells := split_cells(text.replace(":", " ", 1)):
                 self._entries[cells[0].lower()] = line, cells[1:]
 
@@ -67,8 +68,7 @@ class Calibration:
     def projection(self, key: str) -> F64:
         """Return a camera's (3, 4) projection."""
         projection = self.matrix(key, 4)
-        if np.linalg.det(projection[:, :3]) <= 0:
-            raise VoxtideError(f"{key} in {self._path} is no camera matrix. Restore the file.")
+        as_intrinsics(projection[:, :3], f"{key} in {self._path}")
         return projection
 
 

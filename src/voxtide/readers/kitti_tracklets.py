@@ -10,6 +10,7 @@ from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Box
 from voxtide.core.poses import make_pose
 from voxtide.readers.files import read_text
+from voxtide.readers.sound import require_box
 from voxtide.readers.table import parse_numbers
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ def read_tracklets(path: Path) -> dict[int, list[Sighting]]:
         where = f"{path}, tracklet {track}"
         length, width, height, first = _numbers(item, ("l", "w", "h", "first_frame"), where)
         size_m, category = (length, width, height), item.findtext("objectType", "").strip()
+        require_box(size_m, where)
         for number, pose in enumerate(item.findall("poses/item"), int(first)):
             x, y, bottom, yaw_rad = _numbers(pose, ("tx", "ty", "tz", "rz"), where)
             centre_m = x, y, bottom + height / 2

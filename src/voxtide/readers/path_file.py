@@ -6,7 +6,7 @@ import numpy as np
 
 from voxtide.core.arrays import F64
 from voxtide.core.errors import VoxtideError
-from voxtide.readers.table import is_number, read_table
+from voxtide.readers.table import read_table
 
 _NAMES = (("x", "y"), ("x_m", "y_m"))
 _LONGEST_M = 1e5
@@ -15,11 +15,6 @@ _LONGEST_M = 1e5
 def read_path(path: Path) -> F64:
     """Return the (N, 2) points in the world frame, in the order of driving."""
     table = read_table(path)
-    if 0 < sum(map(is_number, table.header)) < table.width:
-        raise VoxtideError(
-            f"{path}: {' '.join(table.header)[:60]!r}, above line {table.lines[0]}, may be a title "
-            "or a damaged point. Correct it, or put the header x,y under it."
-        )
     named = [[*map(table.header.index, pair)] for pair in _NAMES if {*pair} <= {*table.header}]
     if not named and table.width != 2:
         raise VoxtideError(

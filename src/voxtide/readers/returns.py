@@ -1,12 +1,35 @@
-"""A frame's returns from the world, from all its LiDARs together."""
+"""Returns in another frame than the one that they came in."""
 
 import numpy as np
 
-from voxtide.core.arrays import F64
+from voxtide.core.arrays import F32, F64, Array
 from voxtide.core.frame import Frame
 from voxtide.core.poses import invert, transform
 
 _FARTHEST_M = 1e4
+
+
+def moved_returns(target_from_source: F64, points: Array) -> F32:
+    """Return (N, 3) points in another frame, where (0, 0, 0) still means no return."""
+    with np.errstate(over="ignore", invalid="ignore"):  # huge and NaN values are legal
+        if (target_from_source == np.eye(4)).all():
+            return np.asarray(points, np.float32)
+        moved = transform(target_from_source, points).astype(np.float32)
+        rows = np.flatnonzero(points[:, 0] == 0)
+        moved[rows[(points[rows, 1] == 0) & (points[rows, 2] == 0)]] = 0
+    return moved
+
+
+def transform_nearby(target_from_source: F64, points: Array) -> F32:
+    """Return (N, 3) points in another frame of the same vehicle, where float32 is enough.
+
+    The result is stored column by column, which makes tests on one axis fast.
+    """
+    pose = target_from_source.astype(np.float32)
+    with np.errstate(invalid="ignore", over="ignore"):
+        columns = pose[:3, :3] @ points.T
+        columns += pose[:3, 3:]
+        return np.asarray(columns.T, np.float32)
 
 
 def lidar_mount_m(frame: Frame) -> list[float]:

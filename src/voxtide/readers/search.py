@@ -45,7 +45,9 @@ def open_pictures(path: str | Path, options: ReadOptions) -> Log:
 
 
 def _only_source(path: Path, options: ReadOptions) -> Source:
-    sources = find_logs(path, options)
+    found = search(path, options)
+    if not (sources := found.sources) and found.unreadable:
+        raise VoxtideError(next(iter(found.unreadable.values())))
     chosen = [source for source in sources if options.scene in (None, source.name)]
     if not chosen:
         raise no_such_log(path, sources, options.scene)

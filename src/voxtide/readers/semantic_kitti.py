@@ -9,7 +9,7 @@ from voxtide.core.errors import VoxtideError
 from voxtide.readers.files import reading
 
 CREDIT = "SemanticKITTI (CC BY-NC-SA 4.0): Behley et al."
-_RAW_IDS = {
+RAW_IDS = {
     "unlabeled": (0,),
     "car": (10, 252),
     "bicycle": (11,),
@@ -31,11 +31,12 @@ _RAW_IDS = {
     "pole": (80,),
     "traffic-sign": (81,),
 }
-CLASS_NAMES = tuple(_RAW_IDS)
+"""In the order of the training ids. The first of each is the one that is written."""
+CLASS_NAMES = tuple(RAW_IDS)
 _FIRST_MOVING, _LAST_MOVING = 252, 259
 
 _CLASS_OF_RAW = np.zeros(1 << 16, np.uint8)
-for _class, _ids in enumerate(_RAW_IDS.values()):
+for _class, _ids in enumerate(RAW_IDS.values()):
     _CLASS_OF_RAW[list(_ids)] = _class
 
 

@@ -67,7 +67,7 @@ class Stamps:
         dated = DATE_TIME.fullmatch(self.cells[0])
         for row, cell in enumerate(self.cells):
             if not dated:
-                parse_numbers([cell], self.where(row))
+                parse_numbers([cell], self.where(row), np.inf)
             elif _dates_ns([cell]) is None:
                 break
         raise VoxtideError(
@@ -115,7 +115,7 @@ def _numbers_in_names_ns(stems: Sequence[str]) -> I64 | None:
 
 def _plausible_units(values: F64, shortest_s: float) -> list[str]:
     """Return the units in which the times are a date of our era, or step as a sensor's do."""
-    distinct = np.unique(values)
+    distinct = np.unique(values.clip(-1e30, 1e30))  # too large in any unit, with room to scale
     step = float(np.median(np.diff(distinct))) if len(distinct) > 1 else 0.0
     size = abs(float(distinct[len(distinct) // 2]))
     could_be_ticks = step > _LONGEST_STEP_S or not (distinct % 1).any()

@@ -11,10 +11,12 @@ import numpy as np
 
 from voxtide.core.arrays import F64
 from voxtide.core.errors import VoxtideError
-from voxtide.readers.files import read_text
+from voxtide.readers.files import read_lines
+from voxtide.readers.sound import LARGEST, is_tame
 
 _SEPARATORS = str.maketrans(",;|\"'[]\N{MINUS SIGN}", "       -")
 COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|%|//")  # #N/A and #REF! are spreadsheet errors
+_DAMAGED_CELL = re.compile(r"\.\d|^(?:#.*|n/?a|null|none|-+)$", re.IGNORECASE)
 _SPACE_IN_DATE = re.compile(r"(\d{4}[-/]\d\d[-/]\d\d) (?=\d\d:)")
 DATE_TIME = re.compile(
     r"(?<![\d.])(20\d\d)[-_/]?([01]\d)[-_/]?([0-3]\d)[-_T ]{0,2}([0-2]\d)[-_:.]?([0-5]\d)[-_:.]?"
@@ -49,7 +51,7 @@ class Table:
         rows = [[row[column] for column in columns] for row in self.cells]
         with suppress(ValueError):
             values = np.array(rows, np.float64)
-            if np.isfinite(values).all():
+            if is_tame(values).all():
                 return values
         return np.array([parse_numbers(row, self.where(i)) for i, row in enumerate(rows)])
 
@@ -69,14 +71,16 @@ def read_table(path: Path, labelled: bool = False) -> Table:
     """
     cells: list[list[str]] = []
     lines: list[int] = []
-    titles = []
-    for line, text in enumerate(read_text(path).split("\n"), 1):
+    titles: list[list[str]] = []
+    written: list[tuple[int, list[str]]] = []  # those that are no comments
+    for line, text in enumerate(read_lines(path), 1):
         row = split_cells(_SPACE_IN_DATE.sub(r"\1T", text, count=1) if labelled else text)
         if not cells and _is_title(row, labelled):
             titles.append(row or split_cells(text.lstrip("#%/ ")))
+            written += [(line, row)] if row else []
         elif row:
             if cells and len(row) != len(cells[0]):
-                parse_numbers(row[labelled:], f"{path}, line {line}")
+                parse_numbers(row[labelled:], f"{path}, line {line}", math.inf)
                 raise VoxtideError(
                     f"{path}, line {line} has {len(row)} numbers but line {lines[0]} has "
                     f"{len(cells[0])}. Give the same columns on each line, with decimal points."
@@ -85,6 +89,7 @@ def read_table(path: Path, labelled: bool = False) -> Table:
             lines.append(line)
     if not cells:
         raise VoxtideError(f"{path} has no rows of numbers. Write them one record a line.")
+    _refuse_damaged_rows(path, written, len(cells[0]))
     header = next((row for row in reversed(titles) if len(row) == len(cells[0])), [])
     return Table(path, cells, lines, [name.lower() for name in header])
 
@@ -97,16 +102,18 @@ def split_cells(text: str) -> list[str]:
     return text.translate(_SEPARATORS).split()
 
 
-def parse_numbers(cells: list[str], where: str) -> list[float]:
-    """Return cells as finite numbers, or name the first that is not one."""
-    try:
-        numbers = list(map(float, cells))
-        if all(map(math.isfinite, numbers)):
-            return numbers
-    except ValueError:
-        pass
-    bad = next(cell for cell in cells if not (is_number(cell) and math.isfinite(float(cell))))
-    raise VoxtideError(f"{where}: {bad[:40]!r} is not a finite number. Correct or remove it.")
+def parse_numbers(cells: list[str], where: str, largest: float = LARGEST) -> list[float]:
+    """Return cells as finite numbers smaller than `largest`, or name the first that is not one."""
+    for cell in cells:
+        if not (is_number(cell) and math.isfinite(float(cell))):
+            raise VoxtideError(
+                f"{where}: {cell[:40]!r} is not a finite number. Correct or remove it."
+            )
+        if abs(float(cell)) >= largest:
+            raise VoxtideError(
+                f"{where}: {cell[:40]} is too large. Give a number below {largest:g}."
+            )
+    return list(map(float, cells))
 
 
 def is_number(cell: str) -> bool:
@@ -116,6 +123,19 @@ def is_number(cell: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def _refuse_damaged_rows(path: Path, titles: list[tuple[int, list[str]]], width: int) -> None:
+    """Refuse a title that is as wide as the rows and partly like one, with no header under it."""
+    for line, row in reversed(titles):
+        if len(row) != width:
+            continue
+        if not any(is_number(cell) or _DAMAGED_CELL.search(cell) for cell in row):
+            return
+        raise VoxtideError(
+            f"{path}, line {line}: {' '.join(row)[:60]!r} may be a title or a damaged row. Correct "
+            "it or, if it is a title, start it with #."
+        )
 
 
 def _is_title(row: list[str], labelled: bool) -> bool:

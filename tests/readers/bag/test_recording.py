@@ -1,5 +1,7 @@
 import struct
+import zlib
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -75,10 +77,23 @@ def test_an_mcap_of_ros1_messages_needs_no_index(tmp_path, chunked):
     body += record(4, b"\7\0\1\0" + text("/points", "ros1", ""))
     body += record(5, struct.pack("<HIQQ", 7, 0, 9, 9) + data)
     if chunked:
-        body = record(6, struct.pack("<QQQIIQ", 9, 9, len(body), 0, 0, len(body)) + body)
+        body = record(
+            6, struct.pack("<QQQIIQ", 9, 9, len(body), zlib.crc32(body), 0, len(body)) + body
+        )
     magic, path = b"\x89MCAP0\r\n", tmp_path / "a.mcap"
     path.write_bytes(magic + record(1, text("ros1", "")) + body + record(2, bytes(20)) + magic)
     np.testing.assert_allclose(read_raw(path)[0].sweeps[0].points, WORLD, atol=1e-5)
+    if chunked:
+        path.write_bytes(path.read_bytes().replace(data[-50:-20], bytes(30)))
+        with pytest.raises(VoxtideError, match=r"a\.mcap .*fails its checksum"):
+            read_raw(path)[0]
+
+
+def test_a_bag_packed_whole_is_not_unpacked_onto_a_full_disk(tmp_path, monkeypatch):
+    path = written(tmp_path, "db3-file")
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1000))
+    with pytest.raises(VoxtideError, match=r"db3\.zstd is packed whole.*TMPDIR"):
+        read_raw(path)
 
 
 @pytest.mark.parametrize(

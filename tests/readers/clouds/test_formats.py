@@ -166,6 +166,7 @@ LIES = {
     "a.las": patched(las(False), 247, "<Q", 10**7),
     "a.laz": patched(las(True), 247, "<Q", 10**7),
     "limit.laz": patched(las(True), 247, "<Q", 10**12),
+    "layer.laz": patched(las(True), 523, "<I", 10**9),
     "records.las": patched(las(False), 100, "<I", 4 * 10**9),
 }
 
@@ -178,6 +179,16 @@ def test_a_false_size_is_refused_before_it_is_allocated(tmp_path, name):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5e6
+
+
+@pytest.mark.parametrize("form", range(6, 11))
+def test_a_layered_laz_of_several_chunks_with_extra_fields_reads(tmp_path, form):
+    data = laspy.create(point_format=form, file_version="1.4")
+    data.add_extra_dim(laspy.ExtraBytesParams("ring", "u2"))
+    data.x = data.y = data.z = np.arange(50_010) % 100
+    data.ring = np.arange(50_010)
+    cloud = read(tmp_path, "a.laz", saved(data.write, do_compress=True))
+    assert (cloud.points[-1].tolist(), cloud.ring[-1]) == ([9, 9, 9], 50_009)
 
 
 def test_pickles_are_never_loaded(tmp_path):

@@ -17,7 +17,9 @@ from voxtide.readers.argoverse2.feather import POSE, poses_in, read_columns
 from voxtide.readers.images import IMAGE_SUFFIXES, read_image
 from voxtide.readers.nearest import nearest
 from voxtide.readers.pictures import LogWithPictures
-from voxtide.readers.vehicles import ford_fusion, transform_nearby
+from voxtide.readers.returns import transform_nearby
+from voxtide.readers.sound import as_intrinsics, require_box
+from voxtide.readers.vehicles import ford_fusion
 
 _GROUND_Z_M = -0.37
 _BODY = ford_fusion(_GROUND_Z_M)
@@ -81,16 +83,18 @@ class Argoverse2Log(LogWithPictures):
 
     def _sweeps(self, path: Path, time_ns: int, world_from_ego: F64) -> Iterator[Sweep]:
         columns = read_columns(path, _POINT)
+        with np.errstate(over="ignore", invalid="ignore"):  # huge and NaN values are legal
+            *xyz, intensity = (columns[name].astype(np.float32) for name in (*"xyz", "intensity"))
         is_up = columns["laser_number"] < _UP_LASERS
         for (name, ego_from_lidar), own in zip(self._lidars.items(), (is_up, ~is_up), strict=True):
             rows = np.flatnonzero(own)
-            points_ego = np.array([columns[axis].take(rows) for axis in "xyz"], np.float32).T
+            points_ego = np.array([axis.take(rows) for axis in xyz]).T
             yield Sweep(
                 np.stack(list(transform_nearby(invert(ego_from_lidar), points_ego).T), axis=1),
                 world_from_ego @ ego_from_lidar,
                 time_ns,
                 name,
-                columns["intensity"].take(rows).astype(np.float32),
+                intensity.take(rows),
                 on_body=_BODY.contains(points_ego),
             )
 
@@ -122,6 +126,8 @@ class _Boxes:
         names = {"timestamp_ns": int, "category": str, "track_uuid": str}
         self._columns = read_columns(path, names | _SIZE | POSE)
         self._ego_from_box = poses_in(path, self._columns)
+        for size_m in set(zip(*(self._columns[name].tolist() for name in _SIZE), strict=True)):
+            require_box(size_m, str(path))
 
     def at(self, time_ns: int, world_from_ego: F64) -> tuple[Box, ...]:
         rows = np.flatnonzero(self._columns["timestamp_ns"] == time_ns)
@@ -146,10 +152,11 @@ def _find_films(folder: Path, mounts: _Mounts) -> list[_Film]:
     }
     if not pictures:
         return []
-    lenses = read_columns(folder / "calibration/intrinsics.feather", {"sensor_name": str, **_LENS})
+    path = folder / "calibration" / "intrinsics.feather"
+    lenses = read_columns(path, {"sensor_name": str, **_LENS})
     films = []
     for name, fx, fy, cx, cy in zip(*(column.tolist() for column in lenses.values()), strict=True):
         if found := pictures.get(name, {}):
-            intrinsics = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]], np.float64)
+            intrinsics = as_intrinsics([fx, 0, cx, 0, fy, cy, 0, 0, 1], f"{path}: {name}")
             films.append(_Film(name, mounts.of(name), intrinsics, [*found], [*found.values()]))
     return films

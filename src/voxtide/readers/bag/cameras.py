@@ -17,6 +17,7 @@ from voxtide.readers.bag.survey import Stream
 from voxtide.readers.bag.tf import Chain
 from voxtide.readers.bag.timeline import period_ns
 from voxtide.readers.nearest import nearest_each
+from voxtide.readers.sound import as_intrinsics, is_tame
 
 _FISHEYES = ("equidistant", "fisheye", "kannala_brandt")
 _MODELS = ("", "plumb_bob", "radtan", "rational_polynomial", *_FISHEYES)
@@ -100,7 +101,7 @@ def _camera(
     name = topic.name.removesuffix("camera_info").strip("/_").replace("/", "_") or "camera"
     fisheye = distortion is not None and info.distortion_model in _FISHEYES
     by_frame = nearest_each(stream.stamps_ns, times_ns, period_ns(times_ns) // 2)
-    intrinsics = _for_size(intrinsics, info, size)
+    intrinsics = as_intrinsics(_for_size(intrinsics, info, size), "its CameraInfo")
     return BagCamera(bag, stream, name, chain, intrinsics, distortion, fisheye, by_frame)
 
 
@@ -108,11 +109,15 @@ def _calibration(info: Any, is_rectified: bool) -> tuple[F64, F64 | None, F64]:
     """Return the intrinsics, the distortion, and the camera's pose in its tf frame."""
     k, d, p = (np.array(getattr(info, c if hasattr(info, c) else c.upper())) for c in "kdp")
     k, p = k.reshape(3, 3), p.reshape(3, 4)
+    if not is_tame(np.concatenate([k, d, p], axis=None)).all():
+        raise VoxtideError("its CameraInfo holds NaN, infinity or a number that is too large.")
+    k[2] = p[2, :3] = 0, 0, 1  # some drivers leave these unfilled
     frame_from_camera = np.eye(4)
     if is_rectified and p[0, 0] > 0 and p[1, 1] > 0:
+        intrinsics = as_intrinsics(p[:, :3], "its CameraInfo")
         # A stereo pair shares the left camera's frame, and P holds the right one's offset.
         frame_from_camera[:2, 3] = -p[:2, 3] / (p[0, 0], p[1, 1])
-        return p[:, :3], None, frame_from_camera
+        return intrinsics, None, frame_from_camera
     if not (k[0, 0] > 0 and k[1, 1] > 0):
         raise VoxtideError("its CameraInfo has no focal length.")
     if d.any() and info.distortion_model not in _MODELS:

@@ -12,6 +12,7 @@ from functools import lru_cache
 from threading import Lock
 from typing import Any, BinaryIO, NamedTuple, cast
 
+from isal.isal_zlib import crc32
 from lz4.frame import LZ4FrameDecompressor  # type: ignore[import-untyped]
 
 if sys.version_info >= (3, 14):
@@ -37,6 +38,8 @@ class Chunk(NamedTuple):
     packed_size: int
     size: int
     compression: str
+    checksum: int = 0
+    """The CRC-32 of the records, if the recorder stored one."""
 
 
 class ChunkCache:
@@ -49,7 +52,7 @@ class ChunkCache:
 
     def seek(self, file: BinaryIO, chunk: Chunk, offset: int) -> BinaryIO:
         """Return a stream at `offset` in a chunk's records."""
-        if not chunk.compression:
+        if not (chunk.compression or chunk.checksum):
             file.seek(chunk.start + offset)
             return file
         with self._lock:
@@ -83,14 +86,18 @@ class _Unpacked:
 
 def _unpack(file: BinaryIO, chunk: Chunk, size: int) -> bytes:
     # The start needs one whole block: 128 kB in zstd, and usually the whole chunk in bz2.
-    is_start = size < chunk.size and chunk.packed_size > 3 * _FIRST_BYTES
+    is_whole = size == chunk.size
+    is_start = not is_whole and chunk.packed_size > 3 * _FIRST_BYTES
     for packed_size in [3 * _FIRST_BYTES] * is_start + [chunk.packed_size]:
         file.seek(chunk.start)
-        packed = read_exactly(file, packed_size)
-        data: bytes = _DECOMPRESSORS[chunk.compression]().decompress(packed, size)
-        if len(data) == size:
+        data = read_exactly(file, packed_size)
+        if chunk.compression:  # asked for more, a decompressor goes on to its own checksum
+            data = _DECOMPRESSORS[chunk.compression]().decompress(data, size + is_whole)
+        if len(data) >= size:
+            if len(data) >= chunk.size and chunk.checksum and chunk.checksum != crc32(data):
+                raise EOFError("a chunk fails its checksum")
             return data
-    raise EOFError("a compressed chunk is shorter than it claims")
+    raise EOFError("a chunk is shorter than it claims")
 
 
 class _Stream:

@@ -15,10 +15,10 @@ _REMEDY = "Copy it again, or repair it with `sqlite3 IN .recover | sqlite3 OUT`.
 
 
 class Db3File:
-    """Messages by row."""
+    """Messages by row. `given` is the user's file, which `path` may have been unpacked from."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, given: Path) -> None:
+        self._path, self._given = path, given
 
     def channels(self) -> list[Channel]:
         """Read the file's index."""
@@ -45,5 +45,8 @@ class Db3File:
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
         address = f"{self._path.resolve().as_uri()}?immutable=1&mode=ro"  # leaves no lock file
-        with repairable(self._path, _REMEDY), closing(sqlite3.connect(address, uri=True)) as opened:
+        with (
+            repairable(self._given, _REMEDY),
+            closing(sqlite3.connect(address, uri=True)) as opened,
+        ):
             yield opened

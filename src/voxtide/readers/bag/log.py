@@ -8,11 +8,12 @@ import numpy as np
 from voxtide.core.arrays import F64
 from voxtide.core.frame import Frame, Sweep
 from voxtide.core.options import ReadOptions
+from voxtide.core.poses import OPTICAL_FROM_UPRIGHT
 from voxtide.readers.bag import names, sensors, timeline, topics
 from voxtide.readers.bag.cameras import find_cameras, picture_topics
 from voxtide.readers.bag.recording import Recording
 from voxtide.readers.bag.rig import find_rig
-from voxtide.readers.bag.sensors import OPTICAL_FROM_UPRIGHT, Sensor
+from voxtide.readers.bag.sensors import Sensor
 from voxtide.readers.bag.survey import Survey
 from voxtide.readers.bag.tf import Chain
 from voxtide.readers.body import LazyBody

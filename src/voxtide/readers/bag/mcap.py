@@ -21,16 +21,16 @@ _MESSAGE_HEAD = struct.Struct("<H4xQ8x")  # channel, time of receipt
 
 
 class McapFile:
-    """Messages by chunk and offset. Chunk 0 is the file itself."""
+    """Messages by chunk and offset. Chunk 0 is the file itself. Errors name `given`."""
 
-    def __init__(self, path: Path, cache: ChunkCache) -> None:
-        self._path, self._cache = path, cache
+    def __init__(self, path: Path, given: Path, cache: ChunkCache) -> None:
+        self._path, self._given, self._cache = path, given, cache
         self._chunks = [Chunk(0, 0, 0, "")]
 
     def channels(self) -> list[Channel]:
         """Read the file's index, and the inside of those chunks that it leaves out."""
         index = _Index(self._chunks)
-        with repairable(self._path, _REMEDY), self._path.open("rb") as file:
+        with repairable(self._given, _REMEDY), self._path.open("rb") as file:
             if file.read(len(_MAGIC)) != _MAGIC:
                 raise ValueError("it does not start as an MCAP file does")
             end = file.seek(-len(_MAGIC), os.SEEK_END)
@@ -46,7 +46,7 @@ class McapFile:
 
     def read(self, requests: Iterable[Sequence[int]]) -> Iterator[bytes]:
         """Yield the start of each message."""
-        with repairable(self._path, _REMEDY), self._path.open("rb") as file:
+        with repairable(self._given, _REMEDY), self._path.open("rb") as file:
             for chunk, offset, limit in requests:
                 stream = self._cache.seek(file, self._chunks[chunk], offset)
                 kind, size = _RECORD.unpack_from(stream.read(_RECORD.size + _MESSAGE_HEAD.size))
@@ -79,9 +79,9 @@ class _Index:
                     self._rows[channel].extend((received_ns, len(self._chunks) - 1, offset))
                 self.indexed.add(len(self._chunks) - 1)
             elif kind == _CHUNK and chunk == 0:
-                (unpacked,) = struct.unpack("<16xQ4x", stream.read(28))
+                unpacked, checksum = struct.unpack("<16xQI", stream.read(28))
                 compression, (length,) = _string(stream), struct.unpack("<Q", stream.read(8))
-                self._chunks.append(Chunk(stream.tell(), length, unpacked, compression))
+                self._chunks.append(Chunk(stream.tell(), length, unpacked, compression, checksum))
             elif kind == _SCHEMA:
                 (schema,) = struct.unpack("<H", stream.read(2))
                 self._types[schema] = _string(stream)

@@ -7,6 +7,7 @@ import numpy as np
 
 from voxtide.core.arrays import U8, Array
 from voxtide.core.errors import VoxtideError
+from voxtide.readers.images import open_picture
 
 _CHANNELS = {  # how many, and which of them are red, green and blue
     **dict.fromkeys(["mono8", "mono16", "8uc1"], (1, [0, 0, 0])),
@@ -24,9 +25,13 @@ def picture_size(message: Any) -> tuple[int, int] | None:
     """Return a picture's width and height, or None for depth, video and unknown encodings."""
     if hasattr(message, "encoding"):
         is_known = message.encoding.lower() in _CHANNELS | _BAYER | _YUV
-        return (message.width, message.height) if is_known else None
+        return (
+            (message.width, message.height)
+            if is_known and message.width and message.height
+            else None
+        )
     try:
-        return _opened(message).size  # type: ignore[no-any-return]
+        return open_picture(BytesIO(message.data)).size
     except (OSError, ValueError):
         return None
 
@@ -36,20 +41,11 @@ def decode_picture(message: Any, name: str) -> U8:
     try:
         if hasattr(message, "encoding"):
             return _raw(message)
-        return np.array(_opened(message).convert("RGB"))
-    except (OSError, ValueError, TypeError, KeyError):
+        return np.array(open_picture(BytesIO(message.data)).convert("RGB"))
+    except (OSError, ValueError, TypeError, KeyError, SyntaxError):
         raise VoxtideError(
             f"{name} is not a whole picture. Copy the bag again, or filter that message out."
         ) from None
-
-
-def _opened(message: Any) -> Any:
-    from PIL import Image  # most jobs never look at a picture
-
-    try:
-        return Image.open(BytesIO(message.data), formats=["PNG", "JPEG"])
-    except Image.DecompressionBombError as error:
-        raise ValueError(error) from None
 
 
 def _raw(message: Any) -> U8:

@@ -26,6 +26,8 @@ from voxtide.readers.bag.storage import Storage, repairable
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _BATCH = 10_000
+_MAX_METADATA_MB = 4
+_SPARE_BYTES = 16_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ class Recording:
         if metadata and metadata.stat().st_size:  # a full disk leaves it empty
             parts = _listed_parts(metadata, parts)
         cache = ChunkCache()
-        self._files = [_storage(self._unpacked(part), cache) for part in parts]
+        self._files = [_storage(self._unpacked(part), part, cache) for part in parts]
         pieces: dict[tuple[str, str, bool], list[I64]] = defaultdict(list)
         for number, storage in enumerate(self._files):
             for channel in storage.channels():
@@ -123,7 +125,13 @@ class Recording:
             zstd.open(part) as packed,
             (folder / part.stem).open("wb") as unpacked,
         ):
-            shutil.copyfileobj(packed, unpacked, 2**20)
+            while piece := packed.read(2**20):
+                if shutil.disk_usage(folder).free < _SPARE_BYTES:
+                    raise VoxtideError(
+                        f"{part} is packed whole, and {folder.parent} has no room to unpack it. "
+                        "Set TMPDIR to a folder on a larger disk, or unpack it with `zstd -d`."
+                    )
+                unpacked.write(piece)
         return folder / part.stem
 
 
@@ -133,19 +141,22 @@ def _requests(topic: Topic, number: int, whole: bool) -> I64:
     return np.column_stack([topic.places, np.tile((limit, number), (len(topic), 1)), rows])
 
 
-def _storage(path: Path, cache: ChunkCache) -> Storage:
+def _storage(path: Path, given: Path, cache: ChunkCache) -> Storage:
     if path.suffix.lower() == ".db3":
-        return Db3File(path)
-    return McapFile(path, cache) if path.suffix.lower() == ".mcap" else Ros1File(path, cache)
+        return Db3File(path, given)
+    if path.suffix.lower() == ".mcap":
+        return McapFile(path, given, cache)
+    return Ros1File(path, cache)
 
 
 def _listed_parts(metadata: Path, present: list[Path]) -> list[Path]:
     """Return the files that metadata.yaml lists, whether or not they were unpacked by hand."""
     remedy = "Restore it, or delete metadata.yaml and run `ros2 bag reindex`."
+    text = files.read_text(metadata, _MAX_METADATA_MB)
     try:
-        described = YAML(typ="safe").load(files.read_text(metadata))["rosbag2_bagfile_information"]
+        described = YAML(typ="safe").load(text)["rosbag2_bagfile_information"]
         names = [Path(name).name.removesuffix(".zstd") for name in described["relative_file_paths"]]
-    except (YAMLError, KeyError, TypeError):
+    except (YAMLError, KeyError, TypeError, ValueError, RecursionError):
         raise VoxtideError(f"{metadata} does not list the bag's files. {remedy}") from None
     by_name = {part.name.removesuffix(".zstd"): part for part in reversed(present)}
     if missing := [name for name in names if name not in by_name]:

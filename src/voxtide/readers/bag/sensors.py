@@ -5,10 +5,10 @@ from itertools import combinations
 
 import numpy as np
 
-from voxtide.core.arrays import F32, F64, Array
+from voxtide.core.arrays import F32, Array
 from voxtide.core.errors import VoxtideError
 from voxtide.core.options import ReadOptions
-from voxtide.core.poses import pad_poses, transform
+from voxtide.core.poses import transform
 from voxtide.ground import estimate_ground_z
 from voxtide.readers.bag import names
 from voxtide.readers.bag.point_cloud import decode_cloud
@@ -20,8 +20,8 @@ from voxtide.readers.bag.topics import ask_for_topic
 from voxtide.readers.clouds import Cloud
 from voxtide.readers.files import listed
 from voxtide.readers.motion import deskewed
+from voxtide.readers.returns import moved_returns
 
-OPTICAL_FROM_UPRIGHT = pad_poses(np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]]))
 _SAME_SENSOR_M = 0.05  # a driver's frames for one LiDAR's base and its optics are 4 cm apart
 _LOWEST_SENSOR_M = 0.5  # over the road; a vehicle's own frame is no higher than its axle
 
@@ -41,7 +41,8 @@ class Sensor:
         """Return a scan's points in the sensor's frame at its stamp, and its other fields."""
         cloud, stamp_ns = _cloud(self.bag, self.stream, index), int(self.stream.stamps_ns[index])
         if self.sensor_from_cloud.steps:
-            cloud = replace(cloud, points=_moved(self.sensor_from_cloud.at(stamp_ns), cloud.points))
+            points = moved_returns(self.sensor_from_cloud.at(stamp_ns), cloud.points)
+            cloud = replace(cloud, points=points)
         if self.deskews:
             return deskewed(cloud, stamp_ns, self.world_from_sensor.at), cloud
         return cloud.points.astype(np.float32, copy=False), cloud
@@ -128,12 +129,3 @@ def _cloud(bag: Recording, stream: Stream, index: int) -> Cloud:
 
 def _returns(points: Array) -> Array:
     return np.asarray(points[np.isfinite(points).all(axis=1) & points.any(axis=1)])
-
-
-def _moved(sensor_from_cloud: F64, points: Array) -> F32:
-    """Return points in the sensor's frame, where (0, 0, 0) still means no return."""
-    with np.errstate(over="ignore"):
-        moved = transform(sensor_from_cloud, points).astype(np.float32)
-    x, y, z = points.T
-    moved[(x == 0) & (y == 0) & (z == 0)] = 0
-    return moved

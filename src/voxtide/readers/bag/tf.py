@@ -13,6 +13,7 @@ from voxtide.core.errors import VoxtideError
 from voxtide.core.poses import as_pose, invert, poses_from_quaternions
 from voxtide.core.trajectory import Trajectory
 from voxtide.readers.bag import names
+from voxtide.readers.sound import is_pose
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Link:
     def add(self, time_ns: int, position: Any, rotation: Any) -> None:
         """Keep a sample, unless it is no pose: tf drops NaN and zero quaternions too."""
         row = position.x, position.y, position.z, rotation.x, rotation.y, rotation.z, rotation.w
-        if abs(sum(row)) < np.inf and any(row[3:]):
+        if is_pose(row):
             self.times_ns.append(time_ns)
             self.values.extend(row)
 

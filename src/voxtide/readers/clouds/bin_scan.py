@@ -7,7 +7,7 @@ import numpy as np
 
 from voxtide.core.arrays import F32, I64
 from voxtide.core.errors import VoxtideError
-from voxtide.core.memory import require_memory
+from voxtide.readers.clouds.sizes import require_one_scan, require_one_sweep
 from voxtide.readers.files import reading
 
 _WIDTHS = range(3, 9)
@@ -25,7 +25,7 @@ def read_bin(path: Path, usual_width: int = 4) -> F32:
     """
     with reading(path):
         size = path.stat().st_size
-        require_memory(size * 4, f"The scan {path}", "Give one file for each turn of the LiDAR.")
+        require_one_scan(path, size)
         values = np.fromfile(path, "<f4", size // 4)
     width = _tell_width(values, usual_width)
     if size % (4 * width):
@@ -33,6 +33,7 @@ def read_bin(path: Path, usual_width: int = 4) -> F32:
             f"{path} is truncated: its {size:,} bytes are not a whole number of points of "
             f"{width} float32 values. Copy or export it again."
         )
+    require_one_sweep(path, len(values) // width)
     rows = values.reshape(-1, width)
     if _holds_float64(rows):
         raise VoxtideError(f"{path} does not hold float32 points. Save the scans as float32.")

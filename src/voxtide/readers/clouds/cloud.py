@@ -7,6 +7,7 @@ import numpy as np
 
 from voxtide.core.arrays import F32, F64, U8, Array
 from voxtide.core.errors import VoxtideError
+from voxtide.readers.clouds.sizes import require_one_sweep
 
 # In order of preference, in lower case and without underscores.
 _INTENSITY = ("intensity", "intensities", "i", "reflectivity", "reflectance", "remission", "signal")
@@ -46,6 +47,7 @@ def cloud_from_fields(fields: Array | Mapping[str, Array], name: str) -> Cloud:
             f"{name} has the fields {', '.join(names[:20]) or '(none)'}, without one number each "
             "for x, y and z. Save the points with those three."
         )
+    require_one_sweep(name, x.size)
     columns = {k: c for k, c in columns.items() if c.size == x.size and c.dtype.kind in "iuf"}
     intensity = _offered(columns, _INTENSITY)
     with np.errstate(over="ignore", invalid="ignore"):  # huge and NaN values are legal
@@ -82,7 +84,9 @@ def _stacked(*axes: Array) -> F32 | F64:
     is_wide = any(axis.dtype.itemsize > 4 for axis in axes)
     points = np.empty((len(axes[0]), 3), float if is_wide and any(map(_is_far, axes)) else "f4")
     for index, axis in enumerate(axes):
-        points[:, index] = axis
+        points[:, index] = axis if axis.flags.aligned else axis.copy()  # quicker in two steps
+    if points.dtype == np.float64:
+        points[np.abs(points) > np.finfo(np.float32).max] = np.inf  # as they end up in a sweep
     return points
 
 

@@ -13,6 +13,7 @@ from voxtide.readers.clouds.sizes import damaged, require_held, require_one_scan
 
 _START = struct.Struct("<4s92xII")  # the signature, where the points start, and the record count
 _RECORD_HEADER_BYTES = 54
+_LAYERS = {6: 9, 7: 10, 8: 11, 9: 10, 10: 12}  # by point format, and one more for each extra byte
 
 
 def read_las(path: Path) -> dict[str, Array]:
@@ -48,7 +49,7 @@ def _check_start(path: Path, file: BinaryIO, size: int) -> None:
 
 
 def _check_chunks(path: Path, file: BinaryIO, size: int, header: Any, lazrs: Any) -> None:
-    """Check the table at the end of a LAZ file, from which the decompressor sizes its buffers."""
+    """Check the tables of a LAZ file, from which the decompressor sizes its buffers."""
     start, step = header.offset_to_point_data, header.point_format.size
     layout = lazrs.LazVlr(header.vlrs.get("LasZipVlr")[0].record_data)
     if layout.item_size() != step:
@@ -63,6 +64,13 @@ def _check_chunks(path: Path, file: BinaryIO, size: int, header: Any, lazrs: Any
     require_held(path, sum(packed for _, packed in chunks), size - start)
     require_held(path, header.point_count, sum(points for points, _ in chunks), "points")
     require_one_scan(path, max(points for points, _ in chunks) * step)
+    if layers := _LAYERS.get(header.point_format.id):
+        layers, at = layers + header.point_format.num_extra_bytes, start + 8
+        for points, packed in chunks:  # its first point, a count, and each layer's size
+            if points and packed:
+                file.seek(at + step + 4)
+                require_held(path, sum(struct.unpack(f"<{layers}I", file.read(4 * layers))), packed)
+            at += packed
     file.seek(start)
 
 

@@ -4,7 +4,6 @@ import math
 import zipfile
 import zlib
 from pathlib import Path
-from tokenize import TokenError
 from typing import IO
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from voxtide.core.arrays import Array
 from voxtide.core.errors import VoxtideError
 from voxtide.readers.clouds.sizes import damaged, require_held, require_one_scan
+from voxtide.readers.files import NPY_DAMAGE
 
 _WIDTHS = range(3, 17)
 _OBVIOUS = ("points", "xyz", "cloud", "pointcloud", "point_cloud", "pts", "pc", "lidar", "scan")
@@ -88,7 +88,7 @@ def _read_array(path: Path, file: IO[bytes], size: int) -> Array | None:
         return array.reshape(shape, order="F" if is_fortran else "C")
     except VoxtideError:
         raise
-    except (ValueError, TypeError, SyntaxError, TokenError) as error:
+    except NPY_DAMAGE as error:
         raise damaged(path, error) from None
 
 

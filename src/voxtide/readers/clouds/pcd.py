@@ -8,7 +8,7 @@ import numpy as np
 
 from voxtide.core.arrays import Array
 from voxtide.core.extras import needs_extra
-from voxtide.readers.clouds.sizes import damaged, require_held, require_one_scan
+from voxtide.readers.clouds.sizes import damaged, require_held, require_one_scan, require_one_sweep
 from voxtide.readers.clouds.text import all_numbers_in, split_header, whole_number
 
 _TYPES = ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
@@ -30,6 +30,7 @@ def read_pcd(path: Path) -> dict[str, Array]:
     lines, body = split_header(path, "DATA")
     header = {words[0].upper(): words[1:] for words in lines}
     fields, count = _fields(path, header), _point_count(path, header)
+    require_one_sweep(path, count)
     encoding = " ".join(header.get("DATA", ())).lower()
     readers = {"ascii": _ascii, "binary": _binary, "binary_compressed": _compressed}
     if encoding not in readers:

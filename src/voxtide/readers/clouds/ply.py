@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxtide.core.arrays import Array
-from voxtide.readers.clouds.sizes import damaged, require_held
+from voxtide.readers.clouds.sizes import damaged, require_held, require_one_sweep
 from voxtide.readers.clouds.text import lines_of, numbers_in, split_header, whole_number
 
 _ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
@@ -46,6 +46,7 @@ def read_ply(path: Path) -> dict[str, Array]:
     index = next((i for i, each in enumerate(elements) if each.name == "vertex"), None)
     if index is None or not elements[index].singles:
         raise damaged(path, "it has no vertex element with properties")
+    require_one_sweep(path, elements[index].rows)
     if order == "=":
         return _ascii(path, lines_of(body), elements, index)
     for element in elements[: index + 1]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from voxtide.core.errors import VoxtideError
 from voxtide.core.memory import require_memory
 
-_MAX_BYTES = 1_000_000_000
+_MAX_BYTES, _MAX_POINTS = 1_000_000_000, 50_000_000
 _COPIES = 3  # the file, its unpacked rows and the cloud
 _ONE_TURN = "Give one file for each turn of the LiDAR."
 
@@ -18,6 +18,15 @@ def require_one_scan(path: Path, size_bytes: int) -> None:
             f"{_MAX_BYTES // 10**9} GB. {_ONE_TURN}"
         )
     require_memory(size_bytes * _COPIES, f"The scan {path}", _ONE_TURN)
+
+
+def require_one_sweep(name: Path | str, points: int) -> None:
+    """Refuse more points than one sweep may have."""
+    if points > _MAX_POINTS:
+        raise VoxtideError(
+            f"{name} holds or claims {points:,} points, and the limit for a scan is "
+            f"{_MAX_POINTS:,}. {_ONE_TURN}"
+        )
 
 
 def require_held(path: Path, claimed: int, held: int, what: str = "bytes of points") -> None:

@@ -1,10 +1,11 @@
 """Tell a per-point time field's unit and clock from its values."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from voxtide.core.arrays import F32, I64, Array
+from voxtide.core.arrays import F32, F64, I64, Array
 from voxtide.readers.clouds.cloud import Cloud
 
 _UNITS_NS = (10**9, 10**6, 10**3, 1)
@@ -13,7 +14,7 @@ _NEAR_NS = 210_000_000  # a cropped scan may start this long after its stamp
 _ZONE_NS, _FURTHEST_ZONE = 900 * 10**9, 56  # time zones are quarter hours, up to 14 hours
 _LEAPS_NS = tuple(seconds * 10**9 for seconds in (0, 18, -18, 37, -37))  # GPS and TAI against UTC
 _FEWEST_TIMES = 4
-_SPREAD = np.sort(np.random.default_rng(0).random(1024))  # a stride could keep to one ring
+_SAMPLE = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,23 +80,30 @@ def _possible_units_ns(time: float) -> list[int]:
     return [unit_ns for unit_ns in _UNITS_NS if not (is_epoch and unit_ns == 10**6)]
 
 
+@cache
+def _spread() -> F64:
+    """Return the shares of a scan to sample, since a stride could keep to one ring."""
+    return np.sort(np.random.default_rng(0).random(_SAMPLE))  # NumPy's random is slow to import
+
+
 def _valid_sample(points: Array, times: Array) -> I64:
     def valid(rows: I64) -> I64:
-        size = np.abs(points[rows]) @ np.ones(3)
-        return rows[(size > 0) & (size < 1e9) & (np.abs(times[rows]) < 2.0**63)]
+        with np.errstate(invalid="ignore", over="ignore"):
+            size = np.abs(points[rows]) @ np.ones(3)
+            return rows[(size > 0) & (size < 1e9) & (np.abs(times[rows]) < 2.0**63)]
 
-    rows = (_SPREAD * len(points)).astype(np.int64)
-    if len(points) > len(rows) and 2 * len(rows := valid(rows)) > len(_SPREAD):
+    rows = (_spread() * len(points)).astype(np.int64)
+    if len(points) > len(rows) and 2 * len(rows := valid(rows)) > _SAMPLE:
         return rows[np.diff(rows, prepend=-1) > 0]
     rows = valid(np.arange(len(points)))
-    return rows if len(rows) <= len(_SPREAD) else np.unique(rows[(_SPREAD * len(rows)).astype(int)])
+    return rows if len(rows) <= _SAMPLE else np.unique(rows[(_spread() * len(rows)).astype(int)])
 
 
 def _offsets(times: Array, origin: float) -> F32:
     """Return `times - origin`, subtracted before rounding, as epoch times need."""
     offsets = np.empty(len(times), np.float32)
     exact = np.float64 if times.dtype.kind == "f" else np.int64
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         np.subtract(times, origin, out=offsets, dtype=exact, casting="unsafe")
     return offsets
 

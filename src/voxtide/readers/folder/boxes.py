@@ -11,6 +11,7 @@ from voxtide.core.frame import Box
 from voxtide.readers.columns import Columns, read_columns
 from voxtide.readers.folder.ego import EgoPath
 from voxtide.readers.folder.matching import Timeline, key_of, rows_named
+from voxtide.readers.sound import LARGEST_BOX_M
 from voxtide.readers.stamps import times_in_names
 from voxtide.readers.trajectory import poses_under, turned
 
@@ -69,8 +70,10 @@ def _boxes_in(columns: Columns) -> list[Box]:
             "yaw_deg, or qx, qy, qz and qw."
         )
     sizes_m = columns.lengths_m(*_SIZE)
-    for row in np.flatnonzero(sizes_m.min(axis=1) <= 0):
-        raise VoxtideError(f"{table.where(row)}: a size is not above 0. Correct the box.")
+    for row in np.flatnonzero(((sizes_m <= 0) | (sizes_m > LARGEST_BOX_M)).any(axis=1)):
+        raise VoxtideError(
+            f"{table.where(row)}: a size is not above 0 and up to {LARGEST_BOX_M:g} m. Correct it."
+        )
     blank = [""] * len(poses)
     categories = columns.text("category", "name") or blank
     tracks = columns.text("track", "id") or blank

@@ -53,6 +53,7 @@ class RigCamera:
                 f"{path} holds whole numbers, in no known unit. Give the camera a depth_unit_m in "
                 "rig.toml, such as 0.001 for millimetres."
             )
-        depth_m = (values * (self.entry.depth_unit_m or 1.0)).astype(np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):
+            depth_m = (values * (self.entry.depth_unit_m or 1.0)).astype(np.float32)
         depth_m[~((depth_m > 0) & (depth_m < np.inf))] = np.nan
         return depth_m

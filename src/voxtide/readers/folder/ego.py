@@ -13,6 +13,7 @@ from voxtide.core.trajectory import Trajectory
 from voxtide.readers import files
 from voxtide.readers.folder.layout import POSE_SUFFIXES
 from voxtide.readers.folder.matching import key_of, rows_named
+from voxtide.readers.sound import LARGEST, is_tame
 from voxtide.readers.stamps import SHORTEST_POSE_S, times_in_names
 from voxtide.readers.table import read_table
 from voxtide.readers.trajectory import DEFAULT_PERIOD_NS, PoseFile, read_poses
@@ -162,10 +163,19 @@ def _in_order(given: PoseFile, scans: Sequence[Path], has_times: bool) -> list[i
 def _read_file(path: Path) -> PoseFile:
     if path.suffix.lower() != ".npy":
         return read_poses(path)
-    matrices = files.read_array(path)
+    matrices = _read_matrices(path)
     if matrices.ndim != 3 or matrices.shape[1:] not in ((3, 4), (4, 4)):
         raise VoxtideError(f"{path} has shape {matrices.shape}. Save poses as (N, 4, 4).")
     return PoseFile(path, pad_poses(matrices))
+
+
+def _read_matrices(path: Path) -> F64:
+    matrices = files.read_array(path)
+    if not is_tame(matrices).all():
+        raise VoxtideError(
+            f"{path} holds NaN, infinity or a number over {LARGEST:g}. Give finite poses in metres."
+        )
+    return matrices
 
 
 def _read_folder(folder: Path, scans: Sequence[Path]) -> PoseFile:
@@ -184,7 +194,10 @@ def _read_folder(folder: Path, scans: Sequence[Path]) -> PoseFile:
 
 
 def _one_pose(path: Path) -> F64:
-    values = files.read_array(path) if path.suffix.lower() == ".npy" else read_table(path).values
+    if path.suffix.lower() == ".npy":
+        values = _read_matrices(path)
+    else:
+        values = table.values if (table := read_table(path)).width == 4 else np.empty(0)
     if values.shape in ((3, 4), (4, 4)):
         return as_pose(pad_poses(values), f"The pose in {path}")
     poses = _read_file(path).poses

@@ -104,6 +104,7 @@ def inside(rig: Path, name: str) -> Path:
         raise VoxtideError(
             f"{rig}: {name!r} is outside the log's folder. Move it there, or link to it from there."
         )
+    files.require_name(name, rig)
     path = rig.parent
     for part in relative.parts:
         with files.reading(path):

@@ -10,7 +10,7 @@ import numpy as np
 from voxtide.core.arrays import F32, F64, U8, Array, Bool
 from voxtide.core.errors import VoxtideError
 from voxtide.core.frame import Body, Sweep
-from voxtide.core.poses import invert, pad_poses, transform
+from voxtide.core.poses import invert, pad_poses
 from voxtide.readers.body import LazyBody
 from voxtide.readers.clouds import Cloud, read_cloud
 from voxtide.readers.clouds.bin_scan import read_bin
@@ -18,6 +18,7 @@ from voxtide.readers.folder.ego import EgoPath
 from voxtide.readers.folder.labels import as_classes, read_labels
 from voxtide.readers.folder.rig import LidarEntry, Rig
 from voxtide.readers.motion import deskewed
+from voxtide.readers.returns import moved_returns
 
 _FAR_M, _NEAR_M = 1000.0, 300.0  # the middle of a scan is never the one, and always the other
 _ONLY_WORLD_M = 1e5  # further than even a scan in millimetres
@@ -65,13 +66,12 @@ class Lidar:
         if frame == "sensor":
             return cloud, False
         pose = self._world_from_sensor(time_ns) if frame == "world" else self._ego_from_sensor
-        points = _moved(invert(pose), cloud.points)
-        points[~cloud.points.any(axis=1)] = 0  # "no return" is (0, 0, 0) in any frame
-        return replace(cloud, points=points), frame == "world"
+        return replace(cloud, points=moved_returns(invert(pose), cloud.points)), frame == "world"
 
     def _tell_frame(self, points: Array, path: Path, time_ns: int) -> str:
-        sample = points[:: 1 + len(points) // 200].astype(np.float64)
-        sample = sample[np.isfinite(sample).all(axis=1) & sample.any(axis=1)]
+        sample = points[:: 1 + len(points) // 200]
+        sample = sample[np.isfinite(sample).all(axis=1)].astype(np.float64)
+        sample = sample[sample.any(axis=1)]
         if len(sample) < 3 or np.abs(middle := np.median(sample, axis=0)).max() < _FAR_M:
             return "sensor"
         if np.abs(middle - self._world_from_sensor(time_ns)[:3, 3]).max() < _NEAR_M:
@@ -95,15 +95,15 @@ class Lidar:
 
     def _on_body(self, points: F32) -> Bool:
         if self._outline:
-            return self._outline.contains(_moved(self._ego_from_sensor, points))
-        return self._learned.contains(_moved(self._level_from_sensor, points))
+            return self._outline.contains(moved_returns(self._ego_from_sensor, points))
+        return self._learned.contains(moved_returns(self._level_from_sensor, points))
 
     def _world_from_level(self) -> F64:
         poses = np.array([self._world_from_sensor(time_ns) for _, time_ns in self._in_order])
         return poses @ invert(self._level_from_sensor)
 
     def _points_level(self, index: int) -> F32:
-        return _moved(self._level_from_sensor, self._read(*self._in_order[index])[0].points)
+        return moved_returns(self._level_from_sensor, self._read(*self._in_order[index])[0].points)
 
     def _classes(self, cloud: Cloud, path: Path) -> U8 | None:
         if labels := self._labels.get(path):
@@ -111,10 +111,3 @@ class Lidar:
         if self._class_count and not self._labels and cloud.classes is not None:
             return as_classes(cloud.classes, self._class_count, path)
         return None
-
-
-def _moved(target_from_source: F64, points: Array) -> F32:
-    with np.errstate(over="ignore"):
-        if (target_from_source == np.eye(4)).all():
-            return np.asarray(points, np.float32)
-        return transform(target_from_source, points).astype(np.float32)

@@ -1,6 +1,5 @@
 """rig.toml: what a user's vehicle carries, and where. docs/rig.md describes each key."""
 
-import tomllib
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,8 +12,10 @@ from voxtide.core.arrays import F64
 from voxtide.core.errors import VoxtideError
 from voxtide.core.poses import as_pose, make_pose, pad_poses, poses_from_quaternions
 from voxtide.readers.files import read_text
+from voxtide.readers.sound import LARGEST, as_intrinsics
+from voxtide.readers.toml_file import read_toml
 
-Number = Annotated[float, Meta(ge=-1e9, le=1e9)]  # the bounds keep out nan and inf
+Number = Annotated[float, Meta(gt=-LARGEST, lt=LARGEST)]  # the bounds keep out nan and inf
 Three = tuple[Number, Number, Number]
 Four = tuple[Number, Number, Number, Number]
 Matrix = list[Number | list[Number]]
@@ -103,12 +104,7 @@ class CameraEntry(Sensor, kw_only=True, frozen=True):
         if len(values) == 4:
             fx, fy, cx, cy = values
             values = np.array([fx, 0, cx, 0, fy, cy, 0, 0, 1])
-        if min(values[0], values[4]) <= 0 or values[[3, 6, 7, 8]].tolist() != [0, 0, 0, 1]:
-            raise VoxtideError(
-                "intrinsics is not a camera matrix. Give [fx, fy, cx, cy] in pixels, or the 3x3 "
-                "matrix row by row."
-            )
-        return values.reshape(3, 3)
+        return as_intrinsics(values, "intrinsics")
 
 
 class BodyEntry(Struct, frozen=True):
@@ -164,16 +160,13 @@ _TABLES: dict[str, type[Struct]] = {
 
 def read_rig(path: Path) -> Rig:
     """Read a rig file, whose keys may be in any letter case."""
-    text = read_text(path)
-    if not text.strip():
+    table = read_toml(
+        path, 'Write key = value, with text in "straight quotes", decimal points, and / in paths.'
+    )
+    if not table and not read_text(path).strip():
         raise VoxtideError(f"{path} is empty. Describe the rig as in docs/rig.md, or remove it.")
     try:
-        return msgspec.convert(_tidy(tomllib.loads(text), Rig, "the top of the file"), Rig)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise VoxtideError(
-            f'{path} is not TOML: {error}. Write key = value, with text in "straight quotes", '
-            "decimal points, and / in paths."
-        ) from None
+        return msgspec.convert(_tidy(table, Rig, "the top of the file"), Rig)
     except (msgspec.ValidationError, VoxtideError) as error:
         cause, _, place = str(error).partition(" - at `$.")
         where = f"{path}, {place.rstrip('`')}" if place else path

@@ -19,7 +19,9 @@ from voxtide.readers.nuscenes.origins import Origins
 from voxtide.readers.nuscenes.scan import read_scan
 from voxtide.readers.nuscenes.tables import Capture, Channels, Tables, main_scans
 from voxtide.readers.pictures import LogWithPictures
-from voxtide.readers.vehicles import RENAULT_ZOE, ford_fusion, transform_nearby
+from voxtide.readers.returns import moved_returns, transform_nearby
+from voxtide.readers.sound import as_intrinsics
+from voxtide.readers.vehicles import RENAULT_ZOE, ford_fusion
 
 _FLAT_M = 1e-6
 
@@ -112,8 +114,7 @@ class NuScenesLog(LogWithPictures):
         for part in self._origins.split(scan, info, len(points_ego)):
             points = cloud.points[part.rows]
             if part.ego_from_sensor is not scan.ego_from_sensor:
-                moved = transform_nearby(invert(part.ego_from_sensor), points_ego[part.rows])
-                points = np.where(points.any(axis=1, keepdims=True), moved, 0)  # 0 is no return
+                points = moved_returns(invert(part.ego_from_sensor) @ scan.ego_from_sensor, points)
             yield Sweep(
                 np.ascontiguousarray(points, np.float32),
                 scan.world_from_ego @ part.ego_from_sensor,
@@ -128,15 +129,13 @@ class NuScenesLog(LogWithPictures):
         path, lens = self._tables.file(picture.row.filename), picture.calibration
         if not path.exists():  # LiDAR-only downloads are common
             return None
+        name = f"{self._tables.path('calibrated_sensor')}: camera_intrinsic of {picture.channel}"
         if [len(row) for row in lens.camera_intrinsic or ()] != [3, 3, 3]:
-            raise VoxtideError(
-                f"{self._tables.path('calibrated_sensor')}: camera_intrinsic of {picture.channel} "
-                "is not a 3x3 matrix. Restore the table."
-            )
+            raise VoxtideError(f"{name} is not a 3x3 matrix. Restore the table.")
         return Camera(
             picture.channel,
             picture.world_from_ego @ picture.ego_from_sensor,
-            np.array(lens.camera_intrinsic),
+            as_intrinsics(lens.camera_intrinsic or (), name),
             picture.timestamp_ns,
             partial(read_image, path),
             np.array(lens.camera_distortion) if any(lens.camera_distortion or ()) else None,

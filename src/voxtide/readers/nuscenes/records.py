@@ -8,7 +8,9 @@ import numpy as np
 
 from voxtide.core.arrays import F64
 from voxtide.core.poses import poses_from_quaternions
+from voxtide.readers.sound import LARGEST, is_pose, require_box
 
+Number = Annotated[float, msgspec.Meta(gt=-LARGEST, lt=LARGEST)]
 Vector = tuple[float, float, float]
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -36,8 +38,8 @@ class Placed(Record):
     rotation: tuple[float, float, float, float]
 
     def __post_init__(self) -> None:
-        if not any(self.rotation):
-            raise ValueError(f"the rotation of {self.token} is all zeros")
+        if not is_pose((*self.translation, *self.rotation)):
+            raise ValueError(f"the rotation of {self.token} is all zeros, or a number is too large")
 
 
 class Scene(Record):
@@ -66,7 +68,7 @@ class Sensor(Record):
 class Calibration(Placed):
     sensor_token: str
     camera_intrinsic: list[list[float]] | None = None
-    camera_distortion: list[float] | None = None
+    camera_distortion: list[Number] | None = None
 
 
 class Annotation(Placed):
@@ -74,6 +76,10 @@ class Annotation(Placed):
     instance_token: str
     size: Vector
     """Width, length, height."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_box(self.size, self.token)
 
 
 class Instance(Record):

@@ -137,5 +137,5 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
             if cause.endswith("invalid character"):
                 cause += ", as in NaN, Infinity or a comment"
             raise VoxtideError(
-                f"{path} is not a whole table in UTF-8 JSON: {cause}. {_REMEDY}"
+                f"{path} is not a whole table in UTF-8 JSON: {cause.rstrip('.')}. {_REMEDY}"
             ) from None

@@ -7,7 +7,7 @@ import numpy as np
 from voxtide.core.errors import VoxtideError
 from voxtide.readers.clouds import Cloud, read_cloud
 from voxtide.readers.clouds.bin_scan import split_rows
-from voxtide.readers.clouds.sizes import require_one_scan
+from voxtide.readers.clouds.sizes import require_one_scan, require_one_sweep
 from voxtide.readers.files import reading
 
 _WIDTH = 5  # x, y, z, intensity, ring
@@ -21,6 +21,7 @@ def read_scan(path: Path, width: int | None) -> Cloud:
     with reading(path):
         size = path.stat().st_size
         require_one_scan(path, size)
+        require_one_sweep(path, size // (4 * width))
         if spare := size % (4 * width):
             raise VoxtideError(
                 f"{path} is truncated: its {size:,} bytes are not a whole number of points of "

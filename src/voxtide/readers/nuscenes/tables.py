@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from voxtide.core.arrays import F64
 from voxtide.core.errors import VoxtideError
+from voxtide.readers.files import require_name
 from voxtide.readers.nuscenes import records
 from voxtide.readers.nuscenes.records import Calibration, Record, SampleData, Sensor, poses_of
 from voxtide.readers.nuscenes.rows import Row, read_rows, select_rows
@@ -62,6 +63,7 @@ class Tables:
 
     def file(self, filename: str) -> Path:
         """Return where a record's file is. Lyft's `lidar/` is `train_lidar/` by `train_data/`."""
+        require_name(filename, self.folder)
         prefix, is_lyft, rest = self.version.rpartition("_data")
         if is_lyft and not rest and (path := self.root / f"{prefix}_{filename}").parent.is_dir():
             return path
@@ -127,7 +129,7 @@ class Tables:
     def _follow(self, table: str, rows: Mapping[str, Row], token: str) -> Row:
         if token not in rows:
             raise VoxtideError(
-                f"{self.path(table)} has no row {token!r}, which another table points to. "
+                f"{self.path(table)} has no row {token[:80]!r}, which another table points to. "
                 "Use tables from one version of the data set."
             )
         return rows[token]
