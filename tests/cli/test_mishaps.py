@@ -96,12 +96,20 @@ def test_a_stopped_conversion_is_finished_by_the_same_command_alone(mapped, tmp_
 
 
 def test_what_a_killed_command_left_is_cleared_by_the_next(mapped, tmp_path):
-    (tmp_path / ".a.ply.12.voxtide-tmp").touch()
+    (tmp_path / ".a.ply.99999999.voxtide-tmp").touch()
     (tmp_path / ".bag.voxtide-tmp/bag").mkdir(parents=True)
     vt.convert_output(mapped, tmp_path / "a.ply")
     assert sorted(path.name for path in tmp_path.iterdir()) == [".bag.voxtide-tmp", "a.ply"]
     vt.plan_output(mapped, tmp_path, overwrite=True)
     assert not list(tmp_path.glob("*.voxtide-tmp"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows who is running")
+def test_what_a_running_command_writes_is_left_to_it(mapped, tmp_path):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
+        (tmp_path / f".a.mcap.{other.pid}.voxtide-tmp").touch()
+        vt.plan_output(mapped, tmp_path)
+    assert list(tmp_path.glob("*.voxtide-tmp"))
 
 
 @pytest.mark.parametrize("inner", ["", "scans"])

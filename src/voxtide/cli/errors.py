@@ -28,6 +28,10 @@ def plain_errors() -> Iterator[None]:
         sys.exit(_message(f"error: {error}", error))
     except BrokenPipeError:  # the reader has had enough, as `head` does
         os._exit(_PIPE_CLOSED)
+    except SystemExit as error:
+        if isinstance(error.__context__, BrokenPipeError):  # rich met it first
+            os._exit(_PIPE_CLOSED)
+        raise
     except OSError as error:
         sys.exit(_message(f"error: {explained(error)}", error))
     except MemoryError as error:

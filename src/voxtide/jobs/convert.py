@@ -1,10 +1,10 @@
 """`voxtide convert`: stored frames in, another tool's format out."""
 
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from voxtide.core.errors import VoxtideError
 from voxtide.core.occupancy import Occupancy
@@ -20,7 +20,7 @@ from voxtide.ground.terrain import survey
 from voxtide.jobs.progress import Progress, no_progress, reported
 from voxtide.jobs.selection import open_frames
 from voxtide.jobs.sparing import spare_inputs
-from voxtide.store.files import SCRATCH_SUFFIX, make_way, naming
+from voxtide.store.files import make_way, naming, scratch_path
 from voxtide.store.reader import Output
 
 
@@ -112,10 +112,13 @@ def _ros_map(job: _Job) -> str:
 
 def _mcap(job: _Job) -> str:
     # The bag is built beside its path, here in a folder that `make_way` can find after a kill.
-    with TemporaryDirectory(SCRATCH_SUFFIX, f".{job.out.name}.0", job.out.parent) as scratch:
-        bag = Path(scratch, job.out.name)
+    bag = scratch_path(job.out) / job.out.name
+    bag.parent.mkdir()
+    try:
         write_mcap(reported(job.output, len(job.output), job.progress), bag, band=job.band)
         bag.replace(job.out)
+    finally:
+        shutil.rmtree(bag.parent, ignore_errors=True)
     return f"{TOPIC} and /tf, in the frame map. {_band_note(job.output[-1], job.band)}"
 
 

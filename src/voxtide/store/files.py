@@ -52,7 +52,15 @@ def remove_scratch(*folders: Path, of: str = "*") -> None:
     """Remove what a run that was cut short left in these folders, of names that match `of`."""
     for folder in folders:
         for path in folder.glob(f".{of}{SCRATCH_SUFFIX}"):
+            if _is_in_use(path):
+                continue
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path, ignore_errors=True)
             else:
                 path.unlink(missing_ok=True)
+
+
+def _is_in_use(scratch: Path) -> bool:
+    """Return whether another process that Linux shows to be running has this scratch name."""
+    pid = scratch.name.removesuffix(SCRATCH_SUFFIX).rpartition(".")[2]
+    return pid.isdecimal() and int(pid) != os.getpid() and os.access(f"/proc/{pid}/cwd", os.F_OK)

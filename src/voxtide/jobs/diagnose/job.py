@@ -117,5 +117,9 @@ def _drives(
         )
         with TemporaryDirectory(prefix="voxtide-") as scratch:
             folder = Path(scratch) / "labels"
-            label_log(log, folder, options, progress=progress, tell=tell)
+            try:
+                label_log(log, folder, options, progress=progress, tell=tell)
+            except BaseException as error:
+                error.__notes__ = []  # they say which frames are kept, and none are
+                raise
             yield labelled_drives(log, folder, config, frames)
