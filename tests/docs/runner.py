@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tomllib
 from contextlib import suppress
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from unittest.mock import patch
@@ -19,15 +20,18 @@ from voxtide.cli.app import app
 
 SMALLER = {
     "simulate": f"--frames {FRAMES} --azimuth-steps 240",
-    "diagnose": "--frames 2",
+    "diagnose": "--frames 4",
     "train": "--steps 1 --set optimisation.batch=1 --set optimisation.validations=1"
     " --set optimisation.compile=false --set optimisation.precision=fp32"
     " --set data.clips=1 --set data.val_clips=1 --set data.frames=2 --set data.workers=1"
     " --set data.loaders=0 --set model.widths=8,8 --set model.image_size=32,64"
     " --cache ../examples",  # shared by the pages
+    "train --preset cameras": "--set model.half_width_m=6.4",
+    "train --preset shipped": "--set model.half_width_m=6.4",
 }
-"""Flags that are added to a command. Each but `--set` takes the place of the page's own."""
+"""Flags added to the commands that start so. They take the place of the page's own."""
 
+FLAG = r"--[\w-]+"
 SYNOPSIS = r"^voxtide .*( \[|\.\.\.|\w\|)"
 NOT_RUN = {
     r"\bpip install |\bvenv\b|^git clone ": "It installs, from the network.",
@@ -80,7 +84,8 @@ def _parse(words):
 
 
 def _smaller(words):
-    added, kept = SMALLER.get(words[0], "").split(), list(words)
+    line, kept = " ".join(words), list(words)
+    added = [word for start in SMALLER if line.startswith(start) for word in SMALLER[start].split()]
     for flag in {word for word in added if word.startswith("--")} - {"--set"}:
         if flag in kept:
             del kept[kept.index(flag) : kept.index(flag) + 2]
@@ -108,10 +113,15 @@ def check_flags(line):
     """Fail unless the command is voxtide's and has each flag that the line names."""
     command = line.split()[1]
     assert command in app, f"{line}: there is no such command"
-    arguments = app[command].assemble_argument_collection(default_parameter=app.default_parameter)
-    known = {"--help"}.union(*(argument.names for argument in arguments))
-    unknown = set(re.findall(r"--[\w-]+", line)) - known
+    unknown = set(re.findall(FLAG, line)) - flags(command)
     assert not unknown, f"{line}: there is no {unknown}"
+
+
+@cache
+def flags(command):
+    """Return the flags of one of voxtide's commands."""
+    arguments = app[command].assemble_argument_collection(default_parameter=app.default_parameter)
+    return {"--help"}.union(*(argument.names for argument in arguments))
 
 
 class _Parsed(Exception):

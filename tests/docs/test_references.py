@@ -2,11 +2,13 @@
 
 import re
 from functools import reduce
+from importlib.util import find_spec
 from urllib.parse import urlsplit
 
 import voxtide as vt
-from tests.docs.pages import PAGES, anchors, each_page, links, spans
-from tests.docs.runner import check_flags
+from tests.docs.pages import PAGES, ROOT, anchors, blocks, each_page, links, spans
+from tests.docs.runner import FLAG, check_flags, flags
+from voxtide.cli.app import app
 
 
 def _local_links(page):
@@ -36,3 +38,16 @@ def test_commands_and_names_in_sentences_exist(page):
             check_flags(span)
         for name in re.findall(r"\bvt\.([\w.]*\w)", span):
             reduce(getattr, name.split("."), vt)
+        for name in re.findall(r"python -m benchmarks[ .]([a-z_]+)", span):
+            assert find_spec(f"benchmarks.{name}"), span
+
+
+@each_page
+def test_lone_flags_exist(page):
+    """Each is voxtide's, a benchmark's, or that of a program in one of the page's blocks."""
+    shown = [text for _, _, text in blocks(page)]
+    scripts = [path.read_text() for path in (ROOT / "benchmarks").rglob("*.py")]
+    ours = (flags(name) if name.isalpha() else {name} for name in app)
+    known = set(re.findall(FLAG, " ".join(shown + scripts))).union(*ours)
+    for span in spans(page):
+        assert not span.startswith("--") or set(re.findall(FLAG, span)) <= known, span
