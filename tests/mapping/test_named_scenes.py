@@ -137,9 +137,7 @@ def test_the_block_stands_out_in_top_m():
     assert np.nanmax(mapped.top_m[block]) - np.nanmedian(mapped.top_m[road(truth)]) > 0.25
 
 
-@pytest.mark.parametrize(
-    "scene", ["speed-bump", pytest.param("ramp", marks=known_fault("beams skim the unseen crest"))]
-)
+@pytest.mark.parametrize("scene", ["speed-bump", "ramp"])
 def test_a_road_that_rises_is_not_freed(scene):
     done = run(scene, 28)
     for index in (9, 18, 27):

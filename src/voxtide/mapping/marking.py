@@ -5,6 +5,7 @@ from collections.abc import Callable
 from voxtide.core.arrays import F32
 from voxtide.ground.smear import patch_columns
 from voxtide.kernels.carver import carve
+from voxtide.kernels.crests import find_crests, stop_at_crests
 from voxtide.kernels.floor import Floor, find_floor
 from voxtide.kernels.margins import guard_and_aim, list_beyond
 from voxtide.kernels.rule import Rule
@@ -57,13 +58,13 @@ def mark_sweep(
             return None
         return thin(window, origin, ends, addresses, scratch.entries(threads=1))
 
-    def survey() -> tuple[Floor, F32]:
+    def survey() -> tuple[Floor, F32, F32]:
         meanwhile()
         floor = find_floor(origin, ends, kinds, rule.reach, max(_PATCH_M / voxel_size_m, 1.0))
-        return floor, list_beyond(ends, kinds)
+        return floor, find_crests(origin, floor, rule), list_beyond(ends, kinds)
 
     thinned, surveyed = both(threads, thin_returns, survey)
-    floor, beyond = surveyed
+    floor, crests, beyond = surveyed
     if thinned is None:
         return None
     parts, aim = share(thinned.work, threads), rule._replace(reach=0.0) if late else rule
@@ -71,6 +72,7 @@ def mark_sweep(
     def carve_part(thread: int) -> None:
         mine = parts[thread], part(beyond.shape[1], thread, threads)
         aimed = guard_and_aim(window, thread, origin, thinned, beyond, floor, aim, *mine)
+        stop_at_crests(crests, aimed)
         carve(window, thread, origin, aimed)
 
     in_parallel(threads, carve_part)
