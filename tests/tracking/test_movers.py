@@ -111,14 +111,16 @@ def test_a_track_outlives_an_empty_sweep_and_a_frame_with_none():
     assert list(find_movers([])) == []
 
 
-def test_with_no_look_ahead_each_push_returns_its_own_frame():
-    motions, which = film(lambda t: [car(22 - 5 * t, 4)], 10)
+@pytest.mark.parametrize(("start_m", "aside_m", "speed_mps"), [(22, 4, -5), (10, 0, 10)])
+def test_with_no_look_ahead_each_push_returns_its_own_frame(start_m, aside_m, speed_mps):
+    """The second car drives straight away, into space that no earlier beam crossed."""
+    motions, which = film(lambda t: [car(start_m + speed_mps * t, aside_m)], 10)
     finder = MoverFinder(look_ahead_s=0)
     for motion in motions:
         (done,) = finder.push(motion)
         assert done.scan is motion.scan
     assert finder.finish() == []
-    assert done.sightings[0].velocity_mps == pytest.approx([-5, 0, 0], abs=0.5)
+    assert done.sightings[0].velocity_mps == pytest.approx([speed_mps, 0, 0], abs=0.5)
     assert (done.owners[which[-1] == 0] > 0).mean() > 0.95
 
 

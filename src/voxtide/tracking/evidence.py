@@ -7,6 +7,7 @@ import numpy as np
 from voxtide.core.arrays import F64, I64
 from voxtide.kernels.tracking.cells import connect, connect_few
 from voxtide.kernels.tracking.clearance import HELD, PASSED, VOID
+from voxtide.tracking.receding import receding
 from voxtide.tracking.sight import Sight
 
 SPANS_S = (0.1, 0.3, 0.6, 1.0)
@@ -53,6 +54,8 @@ class Evidence:
         self.loose = self.exposed | ~held
         """Nothing shows that the cell stays in its place."""
         self.clusters, self.parts = connect(sight.cells, self.loose)
+        if before and not after:
+            self.exposed |= receding(sight, before[0], self.loose, self.clusters)
         lifted = points.copy()
         lifted[self.loose, 2] = np.inf
         self.fixed = sight.cells._replace(points=lifted)

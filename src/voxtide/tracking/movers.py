@@ -190,7 +190,7 @@ class MoverFinder:
 
     def _forget(self, before_s: float) -> None:
         for track in self._tracks:
-            track.fixes = {time_s: fix for time_s, fix in track.fixes.items() if time_s > before_s}
+            track.forget(before_s)
         self._tracks = [track for track in self._tracks if track.fixes]
 
 

@@ -87,6 +87,9 @@ class Track:
         self.exposed_s = fix.time_s
         """When it was last shown to move."""
         self._first_rates = np.append(velocity_mps, (0.0, 0.0))
+        self._states: dict[float, tuple[F64, F64]] = {}
+        self._bounds_m: dict[float, F64] = {}
+        """Answers by time, for as long as the fixes stay as they are."""
 
     @property
     def latest(self) -> Fix:
@@ -96,9 +99,15 @@ class Track:
     def hold(self, sight: Sight, pose: F64, cells: I64, exposed: bool) -> None:
         """Take some cells of a scan, at a pose."""
         self.fixes[sight.time_s] = Fix.of(sight, pose, cells, exposed)
+        self._states, self._bounds_m = {}, {}
         sight.owners[cells] = self.number
         if exposed:
             self.exposed_s = max(self.exposed_s, sight.time_s)
+
+    def forget(self, before_s: float) -> None:
+        """Drop the fixes up to a time."""
+        self.fixes = {time_s: fix for time_s, fix in self.fixes.items() if time_s > before_s}
+        self._states, self._bounds_m = {}, {}
 
     def nearest(self, time_s: float, span_s: float, least: int = 1) -> list[Fix]:
         """Return the fixes within a span of a time, and `least` at least, nearest first."""
@@ -112,11 +121,18 @@ class Track:
 
     def bounds_m(self, time_s: float) -> F64:
         """Return the (2, 3) box that it filled around a time."""
-        corners = np.concatenate([fix.bounds_m for fix in self.nearest(time_s, _SHAPE_S, 2)])
-        return np.array([corners.min(axis=0), corners.max(axis=0)])
+        if time_s not in self._bounds_m:
+            corners = np.concatenate([fix.bounds_m for fix in self.nearest(time_s, _SHAPE_S, 2)])
+            self._bounds_m[time_s] = np.array([corners.min(axis=0), corners.max(axis=0)])
+        return self._bounds_m[time_s]
 
     def state(self, time_s: float) -> tuple[F64, F64]:
         """Return x, y, yaw and the ground's z at a time, and their rates, from a straight line."""
+        if time_s not in self._states:
+            self._states[time_s] = self._fitted(time_s)
+        return self._states[time_s]
+
+    def _fitted(self, time_s: float) -> tuple[F64, F64]:
         near = self.fixes.get(time_s) or self.nearest(time_s, 0.0)[0]
         fixes = self.nearest(near.time_s, _SMOOTHING_S, 3)
         mean_s = sum(fix.time_s for fix in fixes) / len(fixes)
