@@ -12,7 +12,7 @@ from voxtide.core.arrays import F32, F64, I64, U8, Bool
 from voxtide.kernels.bits import at
 from voxtide.kernels.jit import inline, kernel, routine
 from voxtide.kernels.quality.returns import OCCUPIED, UNOBSERVED, to_cells
-from voxtide.kernels.traversal import NEVER, next_axis, start_axis
+from voxtide.kernels.traversal import NEVER, Xyz, is_inside, start_walk, step_on
 
 MET, PIERCED = 1, 2
 """An occupied voxel that a beam reached, and one that it passed right through."""
@@ -20,8 +20,6 @@ MET, PIERCED = 1, 2
 _CHORD = 0.5  # in voxels: a beam that clips a corner has not passed through
 _BEYOND = 2.0  # in voxels: nor has one that ends just behind
 _SKIN = 0.02  # in voxels: a return on the highest surface is not above it
-
-_Xyz = tuple[float, float, float]
 
 
 @kernel
@@ -68,8 +66,8 @@ def walk_beams(
 
 @routine
 def _walk(
-    o: _Xyz,
-    d: _Xyz,
+    o: Xyz,
+    d: Xyz,
     reach: float,
     end: float,
     state: U8,
@@ -79,31 +77,23 @@ def _walk(
 ) -> float:
     """Return how far the beam goes before it first meets something solid."""
     nx, ny, nz = state.shape
-    x, y, z = math.floor(o[0]), math.floor(o[1]), math.floor(o[2])
-    sx, tx, gx = start_axis(o[0], d[0], x, 1.0)
-    sy, ty, gy = start_axis(o[1], d[1], y, 1.0)
-    sz, tz, gz = start_axis(o[2], d[2], z, 1.0)
-    t, depth = 0.0, NEVER
+    walk = start_walk(o, d, (math.floor(o[0]), math.floor(o[1]), math.floor(o[2])))
+    (sx, sy, sz), t, depth = walk.steps, 0.0, NEVER
     while t <= end:
-        if not ((0 <= x < nx) & (0 <= y < ny) & (0 <= z < nz)):
+        x, y, z = walk.cell
+        walk, leave, _ = step_on(walk)
+        if not is_inside((x, y, z), state.shape):
             if _gone(x, sx, nx) or _gone(y, sy, ny) or _gone(z, sz, nz):
                 break
         elif state[at(x), at(y), at(z)] == OCCUPIED:
             top = top_m[at(x), at(y), at(z)] * cell_from_z[0] + cell_from_z[1] + _SKIN
-            leave = min(tx, ty, tz)
             first, last = _under(top, o[2], d[2], t, leave)
             if first <= last:
                 if depth == NEVER:
                     depth, end = first, reach
                 through = last - first >= _CHORD and leave + _BEYOND <= reach
                 marks[at(x), at(y), at(z)] |= MET | PIERCED * through
-        along_x, along_y, _ = next_axis(tx, ty, tz)
-        if along_x:
-            x, t, tx = x + sx, tx, tx + gx
-        elif along_y:
-            y, t, ty = y + sy, ty, ty + gy
-        else:
-            z, t, tz = z + sz, tz, tz + gz
+        t = leave
     return depth
 
 
