@@ -46,6 +46,14 @@ def span(row: Row, i: int, j: int, k: int) -> Span:
 
 
 @inline
+def block_span(row: Row, i: Span, j: Span, k: Span) -> Span:
+    """Return the span that holds a block, which is a start and a stop along each cell axis."""
+    centre = along(row, (i[0] + i[1]) / 2, (j[0] + j[1]) / 2, (k[0] + k[1]) / 2)
+    size = abs(row[0]) * (i[1] - i[0]) + abs(row[1]) * (j[1] - j[0]) + abs(row[2]) * (k[1] - k[0])
+    return math.floor(centre - size / 2), math.floor(centre + size / 2)
+
+
+@inline
 def _steady(row: Row, i: int, j: int, k: int) -> float:
     """Return how many cells one can climb from (i, j, k) with no change of span on this axis."""
     low, high = _extent(row, i, j, k)

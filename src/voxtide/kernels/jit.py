@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.registry import CPUDispatcher
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -26,8 +27,23 @@ def _stamp(folder: Path) -> bytes:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 
+class _Inlined(CPUDispatcher):  # type: ignore[misc]
+    """Has no entry from Python, and no version for each constant: both take long to compile."""
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        return super().get_call_template(tuple(map(numba.types.unliteral, args)), kws)
+
+    def __call__(self, *args: Any) -> Any:
+        return self.py_func(*args)
+
+
 def _compile(function: _F, **options: bool) -> _F:
-    compiled = numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+    inlined = options.get("forceinline", False)
+    wrappers = {"no_cfunc_wrapper": True, "no_cpython_wrapper": inlined}
+    common = {"nopython": True, "nogil": True, "error_model": "numpy"}
+    kind = _Inlined if inlined else CPUDispatcher
+    compiled = kind(function, targetoptions=common | wrappers | options)
+    compiled.enable_caching()
     # Numba looks only at a function's own file, and would keep the old helpers compiled into it.
     compiled._cache._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename).parent)
     return cast(_F, compiled)

@@ -9,13 +9,24 @@ from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import State
 from voxtide.kernels import records as r
 from voxtide.kernels.bits import at, corner_of, find_slot, is_set, key_of, place_of
-from voxtide.kernels.footprint import Affine, Row, along, run_from, shared_column, span
+from voxtide.kernels.footprint import (
+    Affine,
+    Row,
+    Span,
+    along,
+    block_span,
+    run_from,
+    shared_column,
+    span,
+)
 from voxtide.kernels.jit import inline, kernel, routine
 from voxtide.kernels.window import RETURN
 
 _FREE, _OCCUPIED = int(State.FREE), int(State.OCCUPIED)
 _ROUNDING = 1e-10  # cells; a return on a face belongs above it, even after a round trip
 _BATCH = 512
+_BLOCK = 8  # columns along each side
+_MOST_TILES = 512  # under a block of larger cells, looking ahead would cost more than it saves
 
 
 class Canvas(NamedTuple):
@@ -67,29 +78,81 @@ def resample_free(
     keys: I64, slots: I64, planes: I64, map_from_cell: Affine, state: U8, start: int, stop: int
 ) -> None:
     """Set to free each cell of rows `start` to `stop` all of whose voxels are free."""
-    height, near = state.shape[2], np.full((32, 2), -2)
-    for i in range(start, stop):
-        for j in range(state.shape[1]):
-            shared, x, y, (z0, z1) = shared_column(map_from_cell, i, j, height)
-            if (
-                shared
-                and z0 >> 6 == z1 >> 6
-                and not _free_word(keys, slots, planes, near, x, y, z0)
-            ):
-                continue
-            k = 0
-            while k < height:
-                end, (x0, x1), (y0, y1), (z0, z1) = run_from(map_from_cell, i, j, k, height)
-                for base in range(z0 & -64, z1 + 1, 64):
-                    free = -1
-                    for x in range(x0, x1 + 1):
-                        for y in range(y0, y1 + 1):
-                            free &= _free_word(keys, slots, planes, near, x, y, base)
-                        if not free:
-                            break
-                    if free or base > z0:
-                        _test_run(map_from_cell[2], i, j, k, end, free, base, state)
-                k = end
+    (_, ny, height), near = state.shape, np.full((32, 2), -2)
+    for first_i in range(start, stop, _BLOCK):
+        for first_j in range(0, ny, _BLOCK):
+            rows = first_i, min(first_i + _BLOCK, stop)
+            lines = first_j, min(first_j + _BLOCK, ny)
+            layers = _free_layers(keys, slots, planes, map_from_cell, rows, lines, height)
+            for i in range(rows[0], rows[1] if layers[0] < layers[1] else 0):
+                for j in range(lines[0], lines[1]):
+                    _test_column(keys, slots, planes, near, map_from_cell, i, j, layers, state)
+
+
+@inline
+def _free_layers(
+    keys: I64, slots: I64, planes: I64, map_from_cell: Affine, i: Span, j: Span, height: int
+) -> Span:
+    """Return the start and stop of the layers in which a block of columns meets any free voxel.
+
+    Most of a large grid is out of sight, so this lets the cost follow the map and not the grid.
+    """
+    x0, x1 = block_span(map_from_cell[0], i, j, (0, height))
+    y0, y1 = block_span(map_from_cell[1], i, j, (0, height))
+    z0, z1 = block_span(map_from_cell[2], i, j, (0, height))
+    if (x1 - x0) / 16 * ((y1 - y0) / 16) * ((z1 - z0) / 64 + 1) > _MOST_TILES:
+        return 0, height
+    start, stop = height, 0
+    for base in range(z0 & -64, z1 + 1, 64):
+        free = 0
+        for x in range(x0 & -16, x1 + 1, 16):
+            for y in range(y0 & -16, y1 + 1, 16):
+                slot = find_slot(keys, slots, key_of(x, y, base))
+                for u in range(max(x0 - x, 0), min(x1 - x, 15) + 1 if slot else 0):
+                    for v in range(max(y0 - y, 0), min(y1 - y, 15) + 1):
+                        free |= planes[at(slot), r.FREE, at(u << 4 | v)]
+        for k in range(height if free else 0):
+            low, high = block_span(map_from_cell[2], i, j, (k, k + 1))
+            if high >= base and low < base + 64 and free & _bits(low - base, high - base):
+                start, stop = min(start, k), max(stop, k + 1)
+    return start, stop
+
+
+@inline
+def _bits(low: int, high: int) -> int:
+    """Return a word with the voxels from `low` to `high`, each brought into the word."""
+    return (-1 << min(max(low, 0), 63)) & ~(-2 << min(max(high, 0), 63))
+
+
+@inline
+def _test_column(
+    keys: I64,
+    slots: I64,
+    planes: I64,
+    near: I64,
+    map_from_cell: Affine,
+    i: int,
+    j: int,
+    layers: Span,
+    state: U8,
+) -> None:
+    """Judge some layers of one column of cells, run by run."""
+    k, stop = layers
+    shared, x, y, (z0, z1) = shared_column(map_from_cell, i, j, stop)
+    if shared and z0 >> 6 == z1 >> 6 and not _free_word(keys, slots, planes, near, x, y, z0):
+        return
+    while k < stop:
+        end, (x0, x1), (y0, y1), (z0, z1) = run_from(map_from_cell, i, j, k, stop)
+        for base in range(z0 & -64, z1 + 1, 64):
+            free = -1
+            for x in range(x0, x1 + 1):
+                for y in range(y0, y1 + 1):
+                    free &= _free_word(keys, slots, planes, near, x, y, base)
+                if not free:
+                    break
+            if free or base > z0:
+                _test_run(map_from_cell[2], i, j, k, end, free, base, state)
+        k = end
 
 
 @inline
@@ -98,7 +161,7 @@ def _test_run(row: Row, i: int, j: int, k: int, end: int, free: int, base: int, 
     for cell in range(k, end):
         low, high = span(row, i, j, cell)
         low, high, old = low - base, high - base, state[i, j, at(cell)]
-        wanted = (-1 << min(max(low, 0), 63)) & ~(-2 << min(max(high, 0), 63))
+        wanted = _bits(low, high)
         whole = (free & wanted == wanted) & ((low >= 0) | (old == _FREE))
         state[i, j, at(cell)] = np.uint8(whole * _FREE) if (high >= 0) & (low < 64) else old
 

@@ -62,6 +62,8 @@ def finish(
 
 
 def _dense(grid: GridSpec, cells: I64, values: Array, elsewhere: float) -> Array:
-    dense = np.full(grid.shape + values.shape[1:], elsewhere, values.dtype)
+    dense = np.zeros(grid.shape + values.shape[1:], values.dtype)  # free until it is written
+    if elsewhere:
+        dense.fill(elsewhere)
     dense.reshape(-1, *values.shape[1:])[cells] = values
     return dense

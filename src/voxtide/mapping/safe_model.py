@@ -102,12 +102,16 @@ class SafeModel:
     def resample(self, grid: GridSpec, map_from_cell: F64) -> dict[str, Array]:
         """Return `state` and `top_m`. Obstacles go where their returns lie, not their voxels."""
         keys, slots, tiles = self._store.index.keys, self._store.index.slots, self._store.tiles
-        state, top_m = np.zeros(grid.shape, np.uint8), np.full(grid.shape, np.nan, np.float32)
+        state, top_m = np.zeros(grid.shape, np.uint8), np.empty(grid.shape, np.float32)
         threads = self.scratch.threads
         source = keys, slots, tiles.planes, as_affine(map_from_cell)
-        in_parallel(
-            threads, lambda i: readout.resample_free(*source, state, *part(len(state), i, threads))
-        )
+
+        def begin(thread: int) -> None:
+            start, stop = part(len(state), thread, threads)
+            top_m[start:stop] = np.nan
+            readout.resample_free(*source, state, start, stop)
+
+        in_parallel(threads, begin)
         canvas, cell_from_map = readout.canvas_for(grid, state, top_m), invert(map_from_cell)
         readout.place_records(keys, slots, tiles, as_affine(cell_from_map), canvas)
         for rays in self._latest:

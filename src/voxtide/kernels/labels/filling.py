@@ -2,23 +2,25 @@
 
 import numpy as np
 
-from voxtide.core.arrays import F32, I64, U8, Bool
-from voxtide.kernels.jit import inline, kernel
+from voxtide.core.arrays import F32, I64, U8, Array, Bool
+from voxtide.kernels.bits import at
+from voxtide.kernels.jit import kernel, routine
 from voxtide.kernels.labels.points import NO_CLASS
 
 _DIRECTIONS = ((1, 0), (0, 1), (1, 1), (1, -1))
 
 
-@inline
-def _next_ground(ground: F32, i: int, j: int, di: int, dj: int, most: int) -> int:
-    """Return the steps to the next column with ground, or more than `most`."""
-    for steps in range(1, most + 1):
-        u, v = i + steps * di, j + steps * dj
-        if not (0 <= u < ground.shape[0] and 0 <= v < ground.shape[1]):
-            break
-        if not np.isnan(ground[u, v]):
-            return steps
-    return most + 1
+@routine
+def _count_steps(ground: F32, di: int, dj: int, steps: Array) -> None:
+    """Set each column's steps to the next with ground, where they are fewer than it holds."""
+    nx, first, last = len(ground), max(-dj, 0), ground.shape[1] - max(dj, 0)
+    for row in range(abs(di), nx):
+        i = nx - 1 - row if di > 0 else row
+        for n in range(last - first):
+            j = last - 1 - n if di == 0 and dj > 0 else first + n
+            there = at(i + di), at(j + dj)
+            count = steps[there] + 1 if np.isnan(ground[there]) else 1
+            steps[at(i), at(j)] = min(steps[at(i), at(j)], count)
 
 
 @kernel
@@ -29,19 +31,20 @@ def bridge_ground(ground: F32, state: U8, widest: int, slope: float, step: float
     or under it stays open, since that may be a pit.
     """
     bridged = np.full(ground.shape, np.nan, np.float32)
+    steps = np.full((len(_DIRECTIONS), 2, *ground.shape), widest + 2, np.int16)
+    for way, (di, dj) in enumerate(_DIRECTIONS):
+        _count_steps(ground, di, dj, steps[way, 0])
+        _count_steps(ground, -di, -dj, steps[way, 1])
     for i in range(ground.shape[0]):
         for j in range(ground.shape[1]):
             if not np.isnan(ground[i, j]):
                 continue
             best, height = widest + 1.5, np.nan
-            for di, dj in _DIRECTIONS:
-                unit = np.hypot(di, dj)
-                most = int(best / unit)
-                ahead = _next_ground(ground, i, j, di, dj, most - 1)
-                if ahead >= most:
-                    continue
-                behind = _next_ground(ground, i, j, -di, -dj, most - ahead)
-                if ahead + behind > most:
+            for way in range(len(_DIRECTIONS)):
+                di, dj = _DIRECTIONS[way]
+                ahead, behind = np.int64(steps[way, 0, i, j]), np.int64(steps[way, 1, i, j])
+                unit = 2**0.5 if di and dj else 1.0
+                if (ahead + behind) * unit > best:
                     continue
                 a, b = (
                     ground[i + ahead * di, j + ahead * dj],

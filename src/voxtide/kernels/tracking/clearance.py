@@ -60,8 +60,9 @@ def _between_rings(depths: F32) -> F32:
             out[c] = last[c] if ages[c] < _RING_GAP else f32(_NONE)
             ages[c] = 0 if line[c] < _NONE else ages[c] + 1
             last[c] = line[c] if line[c] < _NONE else last[c]
-    swept = np.where(last < _NONE, f32(-1), f32(0))  # a column with no return may have no beam
-    last[:] = _NONE
+    swept = np.empty(_WIDTH, np.float32)
+    for c in range(_WIDTH):  # a column with no return may have no beam
+        swept[c], last[c] = -1 if last[c] < _NONE else 0, _NONE
     for row in range(rows - 1, -1, -1):
         line, out = wide[row], clear[row]
         for c in range(_WIDTH):

@@ -91,14 +91,17 @@ def measure_heights(points: F32) -> F32:
     for i in range(len(patches)):
         if _FLAT_M < points[2, i] - lowest[at(patches[i])] < 2:
             flat[at(patches[i])] = False
-    for patch in np.flatnonzero((sound < np.inf) & ~flat):  # a bonnet is beside a windscreen
+    for patch in range(len(flat)):  # a bonnet is beside a windscreen
+        if flat[patch] or sound[patch] == np.inf:
+            continue
         for row in range(patch - 3 * _SIDE, patch + 4 * _SIDE, _SIDE):
             for other in range(row - 3, row + 4):
                 steep[at(other)] = gentle[at(other)]
     is_ground = flat & (sound <= steep + _ROUGH_M)
     _grow(is_ground, flat, lowest)
-    away = np.where(is_ground, f32(0), f32(np.inf))
-    ground = lowest.copy()
+    away, ground = steep, lowest.copy()
+    for patch in range(len(away)):
+        away[patch] = 0 if is_ground[patch] else np.inf
     _spread(away, ground, 1.0, np.inf)
     heights = np.empty(len(patches), np.float32)
     for i in range(len(patches)):

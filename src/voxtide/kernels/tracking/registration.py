@@ -61,13 +61,17 @@ def _pull(target: F64, x: float, y: float, z: float) -> tuple[float, float, floa
     return mx, my, yy * scale, -xy * scale, xx * scale
 
 
-@kernel
 def refine(source: F64, target: F64, shift: F64, stiffness: float) -> tuple[F64, float, float]:
     """Return the shift and the turn about the origin that fit best, and the share that fits.
 
     `stiffness` holds the turn near zero.
     """
-    by_height = np.ascontiguousarray(target[np.argsort(target[:, 2], kind="mergesort")].T)
+    order = target[:, 2].argsort(kind="stable")  # Numba takes seconds to compile a sort
+    return _refine(source, target.T.take(order, axis=1), shift, stiffness)
+
+
+@kernel
+def _refine(source: F64, by_height: F64, shift: F64, stiffness: float) -> tuple[F64, float, float]:
     sample = source[:: 1 + len(source) // _SAMPLES]
     tx, ty, turn, found = shift[0], shift[1], 0.0, 0
     for _ in range(12):
