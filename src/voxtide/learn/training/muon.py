@@ -24,6 +24,9 @@ def is_matrix(weights: Tensor) -> bool:
 class Muon(torch.optim.AdamW):
     """AdamW, except that groups marked `orthogonal` step along their orthogonalised momentum."""
 
+    half = False
+    """Whether to orthogonalise in bfloat16, which is enough, and faster where the device has it."""
+
     def step(self, closure: Any = None) -> Any:
         groups = self.param_groups
         self.param_groups = [group for group in groups if not group["orthogonal"]]
@@ -45,13 +48,13 @@ class Muon(torch.optim.AdamW):
         torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
         ahead = torch._foreach_lerp(gradients, momenta, _MOMENTUM)  # Nesterov's
         torch._foreach_mul_(layers, 1 - rate * decay)
-        matrices = orthogonalised([direction.flatten(1) for direction in ahead])
+        matrices = orthogonalised([direction.flatten(1) for direction in ahead], self.half)
         for weights, matrix in zip(used, matrices, strict=True):
             size = rate * _ADAMS_STEP * max(matrix.shape) ** 0.5
             weights.sub_(torch.unflatten(matrix, 1, weights.shape[1:]), alpha=size)
 
 
-def orthogonalised(matrices: list[Tensor]) -> list[Tensor]:
+def orthogonalised(matrices: list[Tensor], half: bool = False) -> list[Tensor]:
     """Return the matrices with their singular values brought near 1, by Newton and Schulz.
 
     Those with the same shorter side go as one batch, since rows of zeros change nothing.
@@ -63,7 +66,7 @@ def orthogonalised(matrices: list[Tensor]) -> list[Tensor]:
     for indices in by_width.values():
         batch = pad_sequence([talls[index] for index in indices], batch_first=True)
         batch = batch / (torch.linalg.matrix_norm(batch, keepdim=True) + 1e-12)
-        batch = batch.bfloat16() if batch.is_cuda else batch
+        batch = batch.bfloat16() if half else batch
         for _ in range(_ITERATIONS):
             gram = batch.mT @ batch
             powers = torch.baddbmm(gram, gram, gram, beta=_QUINTIC[1], alpha=_QUINTIC[2])

@@ -23,9 +23,12 @@ _LABELS = SupervisionConfig()
 
 def autocast(config: OptimisationConfig, device: torch.device) -> torch.autocast:
     """Return the context that a network runs in."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=_is_half(config, device))
+
+
+def _is_half(config: OptimisationConfig, device: torch.device) -> bool:
     is_fast = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    is_on = config.precision == "bf16" or (config.precision == "auto" and is_fast)
-    return torch.autocast(device.type, torch.bfloat16, enabled=is_on)
+    return config.precision == "bf16" or (config.precision == "auto" and is_fast)
 
 
 class Unrolled(nn.Module):
@@ -88,13 +91,16 @@ def make_optimiser(network: nn.Module, config: TrainConfig) -> Muon:
         decay = config.optimisation.weight_decay * (parameter.ndim > 1)
         is_orthogonal = config.optimisation.optimiser == "muon" and is_matrix(parameter)
         groups.setdefault((share, decay, is_orthogonal), []).append(parameter)
-    return Muon(
+    device = next(network.parameters()).device
+    optimiser = Muon(
         [
             {"params": held, "share": share, "weight_decay": decay, "orthogonal": is_orthogonal}
             for (share, decay, is_orthogonal), held in groups.items()
         ],
-        fused=next(network.parameters()).is_cuda,
+        fused=device.type == "cuda",
     )
+    optimiser.half = _is_half(config.optimisation, device)
+    return optimiser
 
 
 def learning_rate(config: OptimisationConfig, step: int, progress: float) -> float:
