@@ -41,7 +41,7 @@ def test_costs_and_tiny_numbers_survive(tmp_path):
 
 @pytest.mark.parametrize("stem", ["a: b #c", '!x "y" \\', "*Köln\n😀\x85", "[1]"])
 def test_a_file_name_stays_text(tmp_path, stem):
-    vt.write_ros_map(odd(), tmp_path / f"{stem}.yaml")
+    vt.write_ros_map(odd((5, 2, 1)), tmp_path / f"{stem}.yaml")
     assert load(tmp_path / f"{stem}.yaml")[0]["image"] == f"{stem}.pgm"
 
 
@@ -49,7 +49,7 @@ def test_a_file_name_stays_text(tmp_path, stem):
 @pytest.mark.parametrize(("named", "other"), [("m.yaml", "m.pgm"), ("m.pgm", "m.yaml")])
 def test_a_foreign_or_retouched_sibling_is_replaced_only_if_asked(tmp_path, named, other, written):
     for _ in range(2 * written):
-        vt.write_ros_map(odd(), tmp_path / named)
+        vt.write_ros_map(odd((5, 2, 1)), tmp_path / named)
     with (tmp_path / other).open("ab") as file:
         file.write(b"# mine")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
@@ -58,3 +58,11 @@ def test_a_foreign_or_retouched_sibling_is_replaced_only_if_asked(tmp_path, name
     assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
     vt.write_ros_map(odd((1, 1, 1)), tmp_path / named, overwrite=True)
     assert load(tmp_path / "m.yaml")[1][1, 1] == 100
+
+
+def test_a_run_that_stopped_between_the_two_files_is_finished(tmp_path):
+    text, _ = vt.write_ros_map(odd((5, 2, 1)), tmp_path / "map.yaml")
+    whole = text.read_bytes()
+    text.unlink()
+    vt.write_ros_map(odd((5, 2, 1)), text)
+    assert text.read_bytes() == whole

@@ -24,7 +24,7 @@ def test_a_forecast_comes_back_and_plain_numpy_reads_it(tmp_path):
     ("name", "change", "cause"),
     [
         ("span", None, "lacks forecast_span"),
-        ("span", lambda a: a.astype(int) + 256, "past 255"),
+        ("span", lambda a: a.astype(int) + 256, "from 0 to 255"),
         ("span", lambda a: a / 2, "whole numbers"),
         ("marginal", lambda a: a[:, 1:], "shape"),
         ("marginal", lambda a: a * np.nan, "probabilities"),

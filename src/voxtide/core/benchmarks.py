@@ -37,11 +37,6 @@ class Benchmark:
     """The way that the ego faces in the grid's frame."""
 
     @property
-    def mean_classes(self) -> tuple[int, ...]:
-        """The ids that count in mIoU."""
-        return tuple(range(len(self.class_names)))
-
-    @property
     def ground_classes(self) -> tuple[int, ...]:
         """The ids of what is driven or walked on."""
         return _ids(self.class_names, is_ground)

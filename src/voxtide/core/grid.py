@@ -46,10 +46,10 @@ class GridSpec:
         The defaults give Occ3D's grid.
         """
         _check_voxel_size(voxel_size_m)
-        if not (0 < half_width_m < math.inf and 0 < height_m < math.inf):
+        if not (0 < half_width_m < 1e9 and 0 < height_m < 1e9):
             raise VoxtideError(
                 f"The grid's half-width is {half_width_m} m and its height {height_m} m. "
-                "Give finite lengths above zero."
+                "Give finite lengths above zero, in metres."
             )
         across, up = (math.ceil(m / voxel_size_m - 1e-6) for m in (2 * half_width_m, height_m))
         corner = round(-across * voxel_size_m / 2, 9)

@@ -4,14 +4,14 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import psutil
-
 from voxtide.core.errors import VoxtideError
 
 
 @cache
 def machine_bytes() -> int:
     """Return the memory of this machine, or of the container if that is less."""
+    import psutil
+
     total = int(psutil.virtual_memory().total)
     with suppress(OSError, ValueError):  # no cgroup, or "max"
         total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))

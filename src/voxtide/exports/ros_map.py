@@ -30,11 +30,11 @@ def write_ros_map(
     The one that is not named is replaced only if it is as voxtide left it, or with `overwrite`.
     """
     yaml_path, image_path = map_paths(Path(path))
-    if not overwrite:
-        _check_sibling(Path(path), yaml_path, image_path)
     raster = as_raster(source, band)
     trinary = bool(np.isin(raster.values, list(_GREYS)).all())
     image, text = _pgm(raster, trinary), _yaml(raster, image_path.name, trinary).encode()
+    if not overwrite:
+        _check_sibling(Path(path), yaml_path, image_path, image)
     write_whole(image_path, image)
     write_whole(
         yaml_path, f"# {MARK}. {_sum('text', text)} {_sum('image', image)}\n".encode() + text
@@ -51,10 +51,10 @@ def map_paths(path: Path) -> tuple[Path, Path]:
     return path, path.with_suffix(".pgm")
 
 
-def _check_sibling(named: Path, yaml_path: Path, image_path: Path) -> None:
+def _check_sibling(named: Path, yaml_path: Path, image_path: Path, image: bytes) -> None:
     """People retouch maps by hand, so a file is ours only while its checksum holds."""
     sibling = image_path if named == yaml_path else yaml_path
-    if not sibling.exists():
+    if not sibling.exists() or sibling.read_bytes() == image:  # as a stopped run leaves it
         return
     comment = text = b""
     if yaml_path.is_file() and yaml_path.stat().st_size < _MAX_YAML_BYTES:

@@ -52,7 +52,7 @@ def _only_source(path: Path, options: ReadOptions) -> Source:
     if not chosen:
         raise no_such_log(path, sources, options.scene)
     if len(chosen) > 1:
-        choices = listed([source.choice for source in chosen])
+        choices = listed([source.typed for source in chosen])
         raise VoxtideError(f"{path} holds {len(chosen)} logs. Give one of:{choices}")
     return chosen[0]
 
@@ -60,7 +60,7 @@ def _only_source(path: Path, options: ReadOptions) -> Source:
 def no_such_log(path: Path, sources: list[Source], scene: str | None) -> VoxtideError:
     """Return the error for a path that holds no log, or none of that name."""
     if sources:
-        choices = listed([source.choice for source in sources])
+        choices = listed([source.typed for source in sources])
         return VoxtideError(f"{path} has no scene {scene!r}. Give one of:{choices}")
     wanted = "".join(f"\n  {module.LOOKS_FOR}" for module in FORMATS)
     return VoxtideError(f"{path} is not a log. Give a path that is or holds one of:{wanted}")

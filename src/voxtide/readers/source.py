@@ -1,5 +1,6 @@
 """What a format's module answers when it is shown a path."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,5 +34,14 @@ class Source:
 
     @property
     def choice(self) -> str:
-        """What to type to open it."""
-        return f"{self.address} --scene {self.scene}" if self.scene else self.address
+        """Its address, with its scene if it has one."""
+        return " ".join(self._arguments)
+
+    @property
+    def typed(self) -> str:
+        """What to type in a shell to open it."""
+        return shlex.join(self._arguments)
+
+    @property
+    def _arguments(self) -> list[str]:
+        return [self.address, "--scene", self.scene] if self.scene else [self.address]

@@ -12,7 +12,7 @@ from voxtide.core.arrays import Array
 from voxtide.core.errors import VoxtideError
 from voxtide.core.forecast import Forecast
 from voxtide.core.grid import GridSpec
-from voxtide.core.occupancy import LAYERS, Occupancy
+from voxtide.core.occupancy import LAYERS, Occupancy, State
 from voxtide.store.files import write_whole
 from voxtide.store.npz import encode_npz, read_npz
 
@@ -55,6 +55,10 @@ def load_occupancy(
     try:
         if "state" not in arrays:
             raise VoxtideError("it has no array named state. Give a frame of an output folder.")
+        if np.isinf(arrays.get("flow_mps", 0)).any():
+            raise VoxtideError("flow_mps holds infinity. Store NaN where the flow is unknown.")
+        if np.max(arrays.get("recent", 0), initial=0) > State.OCCUPIED:
+            raise VoxtideError("recent must hold 0 unobserved, 1 free or 2 occupied.")
         held: dict[str, Any] = {name: arrays[name] for name in _FIELDS if name in arrays}
         held |= {"timestamp_ns": timestamp_ns, "forecast": _forecast_of(arrays)}
         return Occupancy(_grid_of(arrays, grid), **held)
@@ -69,7 +73,7 @@ def load_timestamp_ns(path: Path) -> int:
 
 def _timestamp_of(arrays: dict[str, Array], path: Path) -> int:
     timestamp_ns = arrays.get("timestamp_ns", np.array(0))
-    if timestamp_ns.size != 1 or not np.isfinite(timestamp_ns).all():
+    if timestamp_ns.size != 1 or not abs(timestamp_ns.item()) < 2**63:
         raise VoxtideError(f"{path}: timestamp_ns is not one number. Store it as an int64.")
     return int(timestamp_ns.item())
 
@@ -84,8 +88,6 @@ def _forecast_of(arrays: dict[str, Array]) -> Forecast | None:
         )
     if max(arrays[FORECAST[n]].size for n in ("horizons_s", "mode_probabilities")) > _MOST_FUTURES:
         raise VoxtideError(f"its forecast has over {_MOST_FUTURES} horizons or modes. Store fewer.")
-    if arrays[FORECAST["span"]].max(initial=0) > np.iinfo(np.uint8).max:
-        raise VoxtideError("forecast_span holds a layer past 255. Store it as uint8.")
     if not np.abs(arrays[FORECAST["horizons_s"]]).max(initial=0) <= _LATEST_S:
         raise VoxtideError(f"forecast_horizons_s is not within {_LATEST_S:g} s. Give seconds.")
     return Forecast(**{name: arrays[key] for name, key in FORECAST.items()})

@@ -27,8 +27,7 @@ _REMEDY = "Predict in the truth's frame, with its poses: not the LiDAR's frame a
 def require_same_voxels(prediction: Labels, predicted: Entry, truth: Labels, true: Entry) -> None:
     """Raise unless the folders of these two frames agree in grid, class names and origin."""
     grid, true_grid = _grid(prediction, predicted), _grid(truth, true)
-    apart_m = np.subtract(grid.lower_m + grid.upper_m, true_grid.lower_m + true_grid.upper_m)
-    if grid.shape != true_grid.shape or np.abs(apart_m).max() > 1e-4:
+    if not grid.matches(true_grid):
         raise VoxtideError(
             f"{predicted.path} lies on {grid}, but {true.path} on {true_grid}. Predict on the "
             "truth's grid and in its frame: resampling would change what is occupied."

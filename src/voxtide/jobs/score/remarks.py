@@ -17,7 +17,7 @@ _NOTHING = "the truth has nothing of this kind to count"
 def rule(benchmark: Benchmark) -> str:
     """Return how the benchmark counts, in a sentence."""
     pooled = "IoU is pooled over all frames"
-    if not (classes := len(benchmark.mean_classes)):
+    if not (classes := len(benchmark.class_names)):
         return f"{pooled}."
     return (
         f"{pooled}, and mIoU is the mean over {classes} classes without free; a class absent from "

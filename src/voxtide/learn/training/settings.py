@@ -12,11 +12,11 @@ import msgspec
 from voxtide.core.errors import VoxtideError
 from voxtide.learn.supervision.config import KINDS
 from voxtide.learn.training.config import TrainConfig
+from voxtide.readers.toml_file import read_toml
 from voxtide.runtime.description import check_config, trunk_stride
 from voxtide.sim.world.names import DEBRIS, SCENES
 
 _PRESETS = Path(__file__).parent / "presets"
-_MAX_BYTES = 1 << 20
 _NUMBER_LISTS = ("model.image_size", "model.widths", "model.horizons_s")
 
 
@@ -174,15 +174,10 @@ def _flat(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
 
 
 def _read(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > _MAX_BYTES:
-        raise VoxtideError(f"{path} is over 1 MB, so it is no training config.")
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise VoxtideError(
-            f"{path} is not TOML in UTF-8 ({error}). Write it as in docs/training.md."
-        ) from error
-    return _known(dict(_flat(table)), f"{path}: the key")
+    table = read_toml(path, "Write it as in docs/training.md.")
+    settings = _known(dict(_flat(table)), f"{path}: the key")
+    _typed(settings, f"{path}: the setting")
+    return settings
 
 
 def _known(settings: Mapping[str, Any], origin: str) -> dict[str, Any]:
@@ -195,7 +190,7 @@ def _known(settings: Mapping[str, Any], origin: str) -> dict[str, Any]:
     return dict(settings)
 
 
-def _typed(settings: Mapping[str, Any]) -> TrainConfig:
+def _typed(settings: Mapping[str, Any], origin: str = "The setting") -> TrainConfig:
     nested: dict[str, Any] = {}
     for key, value in settings.items():
         section, _, name = key.rpartition(".")
@@ -205,5 +200,5 @@ def _typed(settings: Mapping[str, Any]) -> TrainConfig:
     except msgspec.ValidationError as error:
         cause, _, key = str(error).partition(" - at `$.")
         raise VoxtideError(
-            f"The setting {key.rstrip('`')} is wrong. {cause}. See docs/training.md."
+            f"{origin} {key.rstrip('`')} is wrong. {cause}. See docs/training.md."
         ) from error
