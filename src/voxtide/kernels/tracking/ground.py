@@ -24,8 +24,8 @@ def _spread(costs: F32, values: F32, step: float, most: float) -> None:
     A cost that is `most` above its value spreads no further.
     """
     for sign in (1, -1):
-        for count in range(_SIDE + 1, _SIDE * (_SIDE - 1) - 1):
-            patch = count if sign > 0 else _SIDE * _SIDE - 1 - count
+        for count in range(_SIDE + 1, len(costs) - _SIDE - 1):
+            patch = count if sign > 0 else len(costs) - 1 - count
             best, source = costs[at(patch)], patch
             for back, length in ((_SIDE + 1, 1.41), (_SIDE, 1.0), (_SIDE - 1, 1.41), (1, 1.0)):
                 cost = costs[at(patch - sign * back)] + f32(step * length)
@@ -78,9 +78,12 @@ def measure_heights(points: F32) -> F32:
     steep. That rules out roofs and bonnets.
     """
     patches = np.empty(points.shape[1], np.int32)
-    lowest = np.full(_SIDE * _SIDE, np.inf, np.float32)
+    first, last = _SIDE // 2, _SIDE // 2  # only the rows in use are kept, for a short range
     for i in range(len(patches)):
-        patches[i] = _line(points[0, i]) * _SIDE + _line(points[1, i])
+        first, last = min(first, _line(points[0, i])), max(last, _line(points[0, i]))
+    lowest = np.full((last - first + 1 + 2 * _RIM) * _SIDE, np.inf, np.float32)
+    for i in range(len(patches)):
+        patches[i] = (_line(points[0, i]) - first + _RIM) * _SIDE + _line(points[1, i])
     for i in range(len(patches)):
         lowest[at(patches[i])] = min(lowest[at(patches[i])], points[2, i])
     sound = _without_pits(lowest)
