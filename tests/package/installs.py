@@ -20,7 +20,7 @@ CLUSTER = f"""
 import distributed, subprocess, sys
 local = dict(host="127.0.0.1", dashboard_address=None, processes=False, protocol="tcp")
 with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster:
-    job = "voxtide map log --out cluster {SMALL} --scheduler " + cluster.scheduler_address
+    job = "voxtide map log twin --out cluster {SMALL} --scheduler " + cluster.scheduler_address
     sys.exit(subprocess.call(job.split()))
 """
 # For each extra: a job that must ask for it, the jobs that it must do, and a file that they leave.
@@ -36,7 +36,7 @@ JOBS = {
         "poses/index.html",
     ),
     "cluster": (
-        "voxtide map log --out cluster --scheduler 127.0.0.1:0",
+        "voxtide map log twin --out cluster --scheduler 127.0.0.1:0",
         ["python cluster.py"],
         "cluster/log/index.html",
     ),
@@ -108,6 +108,7 @@ def user(request, clone, tmp_path_factory):
     user.run("pip install " + " ".join(f'"{text}"' for text in wanted))
     user.run("voxtide demo")
     user.run(f"voxtide simulate --out log --frames 3 --azimuth-steps 512 {SMALL}")
+    shutil.copytree(user.folder / "log", user.folder / "twin")
     (user.folder / "cluster.py").write_text(CLUSTER)
     (user.folder / "readers.py").write_text(READERS)
     yield user
@@ -120,7 +121,6 @@ def test_the_core_holds_every_file_and_predicts_without_pytorch(user, clone):
     assert "torch" not in user.packages()
     user.run("python -c 'from voxtide import *'")
     user.run("voxtide predict log --out net")
-    shutil.copytree(user.folder / "log", user.folder / "twin")
     user.run(f"voxtide map log twin --out maps --workers 2 {SMALL}")
     for page in ("voxtide-demo", "net", "maps/log", "maps/twin"):
         assert (user.folder / page / "index.html").stat().st_size
