@@ -34,7 +34,7 @@ SMALLER = {
 FLAG = r"--[\w-]+"
 SYNOPSIS = r"^voxtide .*( \[|\.\.\.|\w\|)"
 NOT_RUN = {
-    r"\bpip install |\bvenv\b|^git clone ": "It installs, from the network.",
+    r"\bpip install |\bvenv\b|^(git clone|cd) ": "It installs, from the network.",
     r"^make ": "It installs, or runs these tests.",
     r"^(LOCAL=|dask )| --scheduler ": "It needs a cluster.",
     r"^torchrun | --device cuda": "It needs GPUs.",
