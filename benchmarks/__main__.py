@@ -14,6 +14,7 @@ NAMES = (
     "quality",
     "stored",
     "command",
+    "untuned",
     "many",
     "memory",
     "label_command",

@@ -12,8 +12,8 @@ os.environ.setdefault("GLOG_minloglevel", "2")  # DUFOMap logs its settings
 
 
 class Voxtide:
-    def __init__(self, voxel_size_m, sensor_model="safe", threads=2):
-        self.mapper = vt.Mapper(voxel_size_m, RANGE_M, sensor_model, threads=threads)
+    def __init__(self, voxel_size_m, sensor_model="safe", threads=2, range_m=RANGE_M):
+        self.mapper = vt.Mapper(voxel_size_m, range_m, sensor_model, threads=threads)
         self.state_at = self.mapper.state_at
 
     def insert(self, scan):
@@ -21,13 +21,13 @@ class Voxtide:
 
 
 class OctoMap:
-    def __init__(self, voxel_size_m):
+    def __init__(self, voxel_size_m, range_m=RANGE_M):
         import octomap
 
-        self.tree = octomap.OcTree(voxel_size_m)
+        self.tree, self.range_m = octomap.OcTree(voxel_size_m), range_m
 
     def insert(self, scan):
-        return timed(self.tree.insertPointCloud, scan.points, scan.origin, RANGE_M)
+        return timed(self.tree.insertPointCloud, scan.points, scan.origin, self.range_m)
 
     def state_at(self, points):
         return (self.tree.getLabels(points) + 1).astype(np.uint8)  # from -1 unknown, 0 and 1
@@ -36,13 +36,13 @@ class OctoMap:
 class DufoMap:
     """It has no range limit, so far points are dropped for it, outside the timing."""
 
-    def __init__(self, voxel_size_m, threads=2):
+    def __init__(self, voxel_size_m, threads=2, range_m=RANGE_M):
         from dufomap import dufomap
 
-        self.map = dufomap(voxel_size_m, 0.2, 1, num_threads=threads)
+        self.map, self.range_m = dufomap(voxel_size_m, 0.2, 1, num_threads=threads), range_m
 
     def insert(self, scan):
-        points = scan.points[scan.within(RANGE_M)].astype(np.float32)
+        points = scan.points[scan.within(self.range_m)].astype(np.float32)
         return timed(self.map.run, points, [*scan.origin, 1, 0, 0, 0], cloud_transform=False)
 
 
