@@ -83,6 +83,16 @@ def test_sparse_bonnet_goes_however_the_sensor_is_turned(write_folder, points, y
         assert not on_body[points:].any()
 
 
+def test_an_edge_that_returns_now_and_then_goes_and_a_small_thing_on_the_way_stays(write_folder):
+    poses, edge = straight(12, 0.5), [[2.9, 0.5, -0.9]]
+    thing = ((5.0, -1.5, 0.5), (5.15, -1.35, 0.65))
+    scans = with_body([cast([ROAD, thing], pose, 64) for pose in poses], 400)
+    scans = [np.concatenate([scan, edge]) if i % 4 == 0 else scan for i, scan in enumerate(scans)]
+    for index, on_body in enumerate(masks(write_folder, scans, poses)):
+        assert on_body[-1] == (index % 4 == 0)
+        assert not on_body[400:-1].any()
+
+
 @pytest.mark.parametrize("xs_m", [[0] * 8, [0, 0.3, 0.6, 0.9, 1.2], [0, 0.5, 1, 0.5, 0]])
 def test_table_ahead_stays_while_the_sensor_stands_nears_or_backs_off(write_folder, xs_m):
     poses = [make_pose((x, 0, 1.7)) for x in xs_m]

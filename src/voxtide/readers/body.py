@@ -4,11 +4,12 @@ The body keeps its place in the sensor's frame while the sensor travels. So do t
 or a rail alongside, and a ceiling. A patch that keeps its place is therefore the body only if it
 is above the road, ends within reach, has ends that do not slide, and either lies in the strip
 that the sensor drives through or is not there when its place in the world is seen from elsewhere.
+An edge that returns only now and then is a speck, which must pass that last test.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import Lock
 
@@ -30,6 +31,7 @@ _SECOND_LOOK_M = 3.0
 _ROAD_CLEARANCE_M = 0.2
 _STRIP_HALF_WIDTH_M, _STRIP_TOP_M = 0.4, 0.15
 _MAX_SLIDE_M = 0.4
+_SPECK_CELLS = 3  # across
 
 
 @dataclass(frozen=True)
@@ -126,9 +128,10 @@ def learn_body(world_from_sensor: F64, read_points: Callable[[int], F32]) -> Lea
     rim = np.pad(np.zeros(np.subtract(_NEAR.shape, 2), np.bool_), 1, constant_values=True)
     for patch in np.setdiff1d(patches[lasting & (share >= 0.6)], patches[rim]):
         cells = patches == patch
-        seen = [(s, p) for s in scans if len(p := s.points[cells.ravel()[s.cells]])]
+        seen = _sightings(cells, scans)
         if _ends_stay(seen) and ((road and _in_strip(seen)) or _absent_from_world(seen, scans)):
             body |= cells
+    body |= _specks(hits.any(axis=0) & ~body, share * len(scans) > 1.5, body, scans)
     return LearnedBody(body | (_grow(body) & ~_grow(lasting & ~body)), road)
 
 
@@ -176,6 +179,27 @@ def _heading(world_from_sensor: F64, index: int) -> F64:
     elsewhere = np.flatnonzero(np.linalg.norm(steps_m, axis=1) >= _MIN_TRAVEL_M / 4)
     step_m = steps_m[elsewhere[np.abs(elsewhere - index).argmin()]]
     return np.asarray(step_m @ world_from_sensor[index, :3, :3] / np.linalg.norm(step_m))
+
+
+def _specks(hit: Bool, twice: Bool, body: Bool, scans: list[_Scan]) -> Bool:
+    """Return the tiny patches that recur from place to place, but are not in the world."""
+    from scipy.ndimage import find_objects, label
+
+    apart = ~np.pad(_grow(body), (_AROUND.shape[0] - _NEAR.shape[0]) // 2)
+    world = [replace(scan, surroundings=scan.surroundings & apart) for scan in scans]
+    patches, specks = label(hit, np.ones((3, 3, 3)))[0], np.zeros_like(hit)
+    for patch, box in enumerate(find_objects(patches), 1):
+        if max(patches[box].shape) <= _SPECK_CELLS and twice[box].any():
+            seen = _sightings(cells := patches == patch, world)
+            places_m = np.array([scan.world_from_sensor[:3, 3] for scan, _ in seen])
+            if _span_m(places_m) >= _MIN_TRAVEL_M and _absent_from_world(seen, world):
+                specks |= cells
+    return specks
+
+
+def _sightings(cells: Bool, scans: list[_Scan]) -> list[tuple[_Scan, F32]]:
+    """Return the scans that hit these cells of `_NEAR`, each with its points in them."""
+    return [(s, points) for s in scans if len(points := s.points[cells.ravel()[s.cells]])]
 
 
 def _ends_stay(seen: list[tuple[_Scan, F32]]) -> bool:
