@@ -1,3 +1,4 @@
+import json
 import shutil
 from dataclasses import replace
 
@@ -94,3 +95,11 @@ def test_a_tree_is_matched_to_real_nuscenes_by_token_and_masked(data, tmp_path):
     assert first["image_from_cell"].any((1, 2)).sum() == 6 and not third["image_from_cell"].any()
     _, alone = examples(tmp_path, log=str(data("nuscenes")), sweeps=False)
     assert np.count_nonzero(alone["live_map"]) < np.count_nonzero(third["live_map"])
+
+
+def test_labels_with_no_classes_do_not_teach_that_all_is_a_wall(drive, tmp_path):
+    meta = shutil.copytree(drive / "truth", tmp_path / "labels") / "meta.json"
+    names = {"class_names": ["ground", "static", "mover"]}
+    meta.write_text(json.dumps(json.loads(meta.read_text()) | names))
+    data = DataConfig(labels=(str(tmp_path / "labels"),))
+    assert sources_of(MODEL, data, print).model.class_names == ("ground", "static", "mover")

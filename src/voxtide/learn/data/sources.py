@@ -83,7 +83,9 @@ def _unlabelled(model: ModelConfig, data: DataConfig) -> Sources:
 def _labelled(model: ModelConfig, data: DataConfig, tell: Callable[[str], None]) -> Sources:
     train, val = split_scenes(data)
     names = tuple(dict.fromkeys(name for scene in (*train, *val) for name in scene.class_names))
-    model = replace(model, class_names=names) if data.own_classes else model
+    is_classless = "static" in names and not {"manmade", "vegetation"} & set(names)
+    if data.own_classes or is_classless:  # or parked cars and trees would be taught as walls
+        model = replace(model, class_names=names)
     taken = (model.class_names[k - 1] for k in class_table(names, model.class_names)[: len(names)])
     if swaps := [f"{old} as {new}" for old, new in zip(names, taken, strict=True) if old != new]:
         tell(f"note: The model learns {', '.join(swaps)}. --own-classes keeps the labels' own.")

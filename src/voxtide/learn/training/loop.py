@@ -171,7 +171,7 @@ class Loop:
             self._told_s = record.elapsed_s
             self._tell(
                 f"Step {record.step:,} ({self._progress():.0%}, {now_s:.0f} s): loss {loss:.4f}, "
-                f"{speed:,.0f} examples a second."
+                f"{speed:,.{0 if speed >= 10 else 1}f} examples a second."
             )
 
     def _save(self) -> None:

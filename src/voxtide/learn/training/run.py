@@ -18,6 +18,7 @@ from voxtide.core.errors import VoxtideError
 from voxtide.learn.checkpoint import model_path, read_model
 from voxtide.learn.data.cache import Clip
 from voxtide.learn.data.prepare import Prepared, prepare
+from voxtide.learn.heads.channels import for_classes
 from voxtide.learn.network import OccupancyNetwork
 from voxtide.learn.training import folder
 from voxtide.learn.training.config import TrainConfig
@@ -152,13 +153,12 @@ def _initialise(network: Any, config: TrainConfig, tell: Callable[[str], None]) 
         return
     was, weights = read_model(model_path(config.start_from))
     own = network.state_dict()
-    has_new_classes = was.class_names != config.model.class_names
+    if was.class_names != config.model.class_names:
+        weights = for_classes(weights, was, config.model.class_names)
     fitting = {
         name: value
         for name, value in weights.items()
-        if name in own
-        and value.shape == own[name].shape
-        and not (has_new_classes and name.startswith("head."))
+        if name in own and value.shape == own[name].shape
     }
     network.load_state_dict(fitting, strict=False)
     if fresh := sorted({name.partition(".")[0] for name in own.keys() - fitting.keys()}):
