@@ -117,3 +117,8 @@ def test_an_upside_down_grid_is_neither_mirrored_nor_floored_by_its_ceiling():
 def test_a_senseless_band_is_refused(heights):
     with pytest.raises(vt.VoxtideError):
         vt.Band(*heights)
+
+
+def test_a_column_is_not_free_where_the_grid_ends_below_what_must_be_seen():
+    low = replace(TALL, shape=(100, 60, 4))  # to 0.6 m over the road
+    assert not (vt.flatten(street(low, road_z_m=-1.7)).values == 0).any()

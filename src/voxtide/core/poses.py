@@ -33,7 +33,7 @@ def as_pose(matrix: ArrayLike, name: str) -> F64:
     if pose.shape != (4, 4):
         raise VoxtideError(f"{name} has shape {pose.shape}. Give a 4x4 matrix.")
     if not (np.abs(pose) < 1e13).all():
-        raise VoxtideError(f"{name} holds NaN or infinity, or is huge. Give finite metres.")
+        raise VoxtideError(f"{name} holds NaN or infinity, or lies too far. Give finite metres.")
     if not is_rigid(pose):
         raise VoxtideError(
             f"{name} is not a rotation and a translation. Write it row by row, with the "

@@ -5,7 +5,9 @@ import numpy as np
 from voxtide.core.arrays import F32, U8, as_packed
 from voxtide.core.occupancy import Occupancy
 from voxtide.ground.terrain import Terrain
-from voxtide.kernels.ground.columns import judge_columns
+from voxtide.kernels.ground.columns import CLEAR, judge_columns
+
+_ROUGH_M = 0.07  # by this much the fitted road may lie too high
 
 
 def column_flags(
@@ -35,4 +37,7 @@ def column_flags(
         low_m / size_m,
         drop_m / size_m if terrain.road.found else np.inf,
     )
-    return flags.reshape(grid.shape[:2]), heights.reshape(grid.shape[:2]) * np.float32(size_m)
+    flags = flags.reshape(grid.shape[:2])
+    headroom_m = grid.upper_m[2] - terrain.road_z_m + _ROUGH_M  # nobody saw what is above the grid
+    flags[headroom_m < min(seen_m, top_m)] &= ~np.uint8(CLEAR)
+    return flags, heights.reshape(grid.shape[:2]) * np.float32(size_m)

@@ -121,10 +121,6 @@ def costmap(
         beam_m=caution.person_height_m + lift_m,
     )
     cells, paved = _CELLS.take(flags), flags & c.PAVED != 0
-    headroom_m = grid.upper_m[2] - terrain.road_z_m + _FIT_M  # nobody saw what is above the grid
-    cells[(cells == Cell.FREE.value) & (headroom_m < min(_SEEN_M, vehicle.height_m))] = (
-        Cell.UNOBSERVED
-    )
     if (side := min(patch_columns(size_m), int(_WHEEL_SHARE * vehicle.width_m / size_m))) > 1:
         drops = cells == Cell.DROP.value
         cells[_false_drops(drops, paved, side, terrain.smeared)] = Cell.UNOBSERVED

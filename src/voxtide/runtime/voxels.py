@@ -3,8 +3,8 @@
 import numpy as np
 
 from voxtide.core.arrays import F32, U8
+from voxtide.core.flow import STANDING_MPS
 from voxtide.core.occupancy import Occupancy, State
-from voxtide.tracking.motion import STANDING_MPS
 
 LOWEST, TOP_STEPS = State.OCCUPIED.value, 254
 """0 is unobserved and 1 free. From 2 on it is occupied, and counts the top within the voxel."""

@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 from voxtide.core.arrays import F64
 from voxtide.tracking.scan import Scan
 
-STANDING_MPS = 0.3
-"""Anything slower is taken to stand."""
 STATIC, PASSING, AIRBORNE = 0, -1, -2
 """Owners that are no track. A passing return is on something that moves but that no track holds.
 An airborne one is dust, spray or rain."""

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from voxtide.core.arrays import F64, I64, Bool
+from voxtide.core.flow import STANDING_MPS
 from voxtide.core.poses import invert, transform
 from voxtide.tracking.evidence import Evidence
-from voxtide.tracking.motion import STANDING_MPS, Sighting
+from voxtide.tracking.motion import Sighting
 from voxtide.tracking.sight import Sight
 from voxtide.tracking.suspects import fits_a_mover
 from voxtide.tracking.track import WIDEST_M, Track, moved, to_object, within

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from voxtide.core.arrays import F64, I64
+from voxtide.core.flow import STANDING_MPS
 from voxtide.kernels.tracking.clearance import HELD, look_for
 from voxtide.kernels.tracking.registration import BIN_M, refine, vote_shifts
 from voxtide.tracking.evidence import Evidence
-from voxtide.tracking.motion import STANDING_MPS
 from voxtide.tracking.sight import Sight
 from voxtide.tracking.track import is_fence
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxtide.core.arrays import F64, I64, Bool
+from voxtide.core.flow import STANDING_MPS
 from voxtide.core.poses import make_pose
-from voxtide.tracking.motion import STANDING_MPS, Sighting
+from voxtide.tracking.motion import Sighting
 from voxtide.tracking.sight import Sight
 
 WIDEST_M = 3.2

@@ -5,7 +5,6 @@ import math
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -81,12 +80,14 @@ def _pool(
     array: Array, factor: int, pool: np.ufunc, outside: float, axes: Iterable[int] = (0, 1, 2)
 ) -> Array:
     for axis in axes:
-        if missing := -array.shape[axis] % factor:
-            widths = [(0, missing * (a == axis)) for a in range(array.ndim)]
-            array = np.pad(array, widths, constant_values=outside)
-        array = reduce(
-            pool, (array[(*[slice(None)] * axis, np.s_[k::factor])] for k in range(factor))
-        )
+        source = np.moveaxis(array, axis, 0)
+        merged = source[::factor].copy(order="K")
+        for k in range(1, factor):
+            rows = merged[: len(source[k::factor])]
+            pool(rows, source[k::factor], out=rows)
+        if len(source) % factor:
+            pool(merged[-1], array.dtype.type(outside), out=merged[-1])
+        array = np.moveaxis(merged, 0, axis)
     return array
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from voxtide.core.arrays import F64, I64, U8, Array, Bool
+from voxtide.core.flow import STANDING_MPS
 from voxtide.core.grid import GridSpec
 from voxtide.core.occupancy import Occupancy, State
 from voxtide.learn.data.examples import IGNORE, Example
-from voxtide.tracking.motion import STANDING_MPS
 
 FUTURE_ARRAYS = ("target_spans", "target_shifts_xy_m", "plan_xy_m")
 """(X, Y, 1 + H, 2) the layers that movers fill now and at each horizon: zeros for none, and

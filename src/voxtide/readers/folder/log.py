@@ -1,5 +1,6 @@
 """Put a plain folder's sensors together into frames."""
 
+import math
 from collections.abc import Collection
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from voxtide.readers.folder.labels import LABEL_SUFFIXES
 from voxtide.readers.folder.lidar import Lidar
 from voxtide.readers.folder.matching import Timeline, companions, file_times_ns
 from voxtide.readers.folder.rig import BoxesEntry, CameraEntry, LidarEntry, Rig, Sensor, read_rig
+from voxtide.readers.folder.tilt import leaning_mount
 from voxtide.readers.images import IMAGE_SUFFIXES
 from voxtide.readers.pictures import LogWithPictures
 
@@ -42,6 +44,8 @@ class FolderLog(LogWithPictures):
         lead = scans[0] if scans else self._images_of(rig.camera[0])
         poses, times = (None, None) if lone_scan else self._poses_and_times(lead)
         self._ego = read_ego_path(poses, lead, file_times_ns(lead, times))
+        if not found and (given := self._ego.trajectory) is not None:
+            self._rig = rig = self._upright_rig(given.poses, lead[0])
         if rig.poses_of == "lidar":
             self._ego = self._ego.from_sensor_at(rig.lidar[0].mount())
         self.notes += self._ego.notes
@@ -73,6 +77,13 @@ class FolderLog(LogWithPictures):
 
     def _cameras_at(self, frame: int) -> tuple[Camera, ...]:
         return tuple(camera.at(frame) for camera in self._cameras if frame in camera.images)
+
+    def _upright_rig(self, world_from_sensor: F64, scan: Path) -> Rig:
+        if (mount := leaning_mount(world_from_sensor, scan)) is None:
+            return Rig()
+        lean_deg = math.degrees(math.acos(mount[2, 2]))
+        self.notes += (f"The LiDAR leans by {lean_deg:.0f} degrees, so the ego frame is levelled.",)
+        return Rig(poses_of="lidar", lidar=(LidarEntry(ego_from_sensor=mount.tolist()),))
 
     def _scans(self, needs_scans: bool) -> list[list[Path]]:
         """Return each LiDAR's files: none, if a rig of cameras names no LiDAR and has none."""

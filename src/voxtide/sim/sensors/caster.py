@@ -5,13 +5,12 @@ from functools import lru_cache
 from itertools import product
 from math import ceil
 from threading import Lock
+from typing import Any
 
 import numpy as np
-from embreex.mesh_construction import TriangleMesh
-from embreex.rtcore import EmbreeDevice
-from embreex.rtcore_scene import EmbreeScene
 
 from voxtide.core.arrays import F32, F64, I64, U8, Bool
+from voxtide.core.errors import VoxtideError
 from voxtide.kernels.threads import default_threads, in_parallel
 from voxtide.sim.scene import Mesh
 from voxtide.sim.sensors.crowd import Crowd
@@ -56,7 +55,10 @@ class Hits:
 class _Target:
     """One mesh, ready for rays in its own frame."""
 
-    def __init__(self, device: EmbreeDevice, mesh: Mesh) -> None:
+    def __init__(self, device: Any, mesh: Mesh) -> None:
+        from embreex.mesh_construction import TriangleMesh
+        from embreex.rtcore_scene import EmbreeScene
+
         self._tree = EmbreeScene(device, robust=True)  # no ray slips between two faces
         TriangleMesh(self._tree, mesh.vertices, mesh.faces)
         self._tree.run(*np.ones((2, 1, 3), np.float32))  # builds it, before threads share it
@@ -87,6 +89,13 @@ class Caster:
     """Keeps the trees of the meshes that it has met. Safe to use from several threads."""
 
     def __init__(self) -> None:
+        try:
+            from embreex.rtcore import EmbreeDevice
+        except ModuleNotFoundError:
+            raise VoxtideError(
+                "The simulator needs the package embreex, which has no wheel for Arm Linux. "
+                "Simulate on another machine, or use a recorded log."
+            ) from None
         device, self._building = EmbreeDevice(), Lock()
         self._static = lru_cache(1)(lambda mesh: _Target(device, mesh))
         self._actor = lru_cache(_KEPT_ACTORS)(lambda mesh: _Target(device, mesh))
