@@ -15,7 +15,7 @@ _WARNING_SHARE, _ERROR_SHARE = 0.002, 0.01
 _BODY = Mistake(
     "ego-body",
     "returns from the ego's own body are left in the scans, and would draw a trail",
-    "Give the body's box in the rig file, or crop it from the scans.",
+    "Give the body's box in the rig file or, for a bag, with --body.",
 )
 
 

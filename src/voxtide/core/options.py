@@ -18,6 +18,9 @@ class ReadOptions:
         A bag's fixed frame. By default, one is chosen from its tf tree.
     ego_frame
         A bag's vehicle frame. By default, one is chosen from its tf tree.
+    body_m
+        The box that a bag's vehicle fills in the ego frame: its least x, y and z, and then its
+        greatest, in metres. Returns inside are left out, as well as those of the learned body.
     poses
         auto: the log's own, estimated if it has none and levelled if they are planar. given: the
         log's own, untouched. refine: improve them with KISS-ICP. estimate: use KISS-ICP alone.
@@ -29,5 +32,6 @@ class ReadOptions:
     topic: tuple[str, ...] = ()
     world_frame: str | None = None
     ego_frame: str | None = None
+    body_m: tuple[float, float, float, float, float, float] | None = None
     poses: Literal["auto", "given", "refine", "estimate"] = "auto"
     deskew: bool = True

@@ -167,3 +167,16 @@ def test_the_body_is_marked(tmp_path, street):
             bag.cloud("/points", time_ns, "lidar", points)
     on_body = vt.open_log(bag.path)[3].sweeps[0].on_body
     np.testing.assert_array_equal(np.flatnonzero(on_body), np.arange(400))
+
+
+def test_a_given_body_is_a_box_in_the_ego_frame(tmp_path):
+    inside, outside = [3.0, 0.5, 1.0], [3.0, 1.5, 1.0]
+    rows = np.column_stack([transform(invert(EGO_FROM_LIDAR), np.array([inside, outside])), [0, 0]])
+    with BagWriter(tmp_path, "bag") as bag:
+        write_tf(bag)
+        for time_ns in TIMES_NS:
+            bag.cloud("/points", time_ns, "lidar", rows)
+    log = vt.open_log(bag.path, body_m=(-1, -1, 0.2, 3.7, 1, 2))
+    assert all(frame.sweeps[0].on_body.tolist() == [True, False] for frame in log)
+    with pytest.raises(VoxtideError, match="least x, y and z"):
+        vt.open_log(bag.path, body_m=(3.7, 1, 2, -1, -1, 0.2))

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from voxtide.core.arrays import F64
-from voxtide.core.frame import Frame, Sweep
+from voxtide.core.errors import VoxtideError
+from voxtide.core.frame import Body, Frame, Sweep
 from voxtide.core.options import ReadOptions
-from voxtide.core.poses import OPTICAL_FROM_UPRIGHT
+from voxtide.core.poses import OPTICAL_FROM_UPRIGHT, invert
 from voxtide.readers.bag import names, sensors, timeline, topics
 from voxtide.readers.bag.cameras import find_cameras, picture_topics
 from voxtide.readers.bag.recording import Recording
@@ -18,6 +19,7 @@ from voxtide.readers.bag.survey import Survey
 from voxtide.readers.bag.tf import Chain
 from voxtide.readers.body import LazyBody
 from voxtide.readers.pictures import LogWithPictures
+from voxtide.readers.returns import moved_returns
 
 _BODY_POSES = 1000  # the body is learned from a few scans, chosen among this many
 
@@ -29,6 +31,7 @@ class BagLog(LogWithPictures):
 
     def __init__(self, bag: Recording, options: ReadOptions, needs_scans: bool) -> None:
         self.name = bag.path.resolve().name if bag.path.is_dir() else bag.path.stem
+        self._outline = _outline(options.body_m) if options.body_m else None
         notes: list[str] = []
         pictures = picture_topics(bag)
         self.has_lidar = not pictures or topics.has_scans(bag, or_unread=needs_scans)
@@ -92,6 +95,9 @@ class BagLog(LogWithPictures):
         sensor = self._sensors[number]
         (points, cloud), stamp_ns = sensor.read(scan), int(sensor.stream.stamps_ns[scan])
         pose, on_body = sensor.world_from_sensor.at(stamp_ns), self._bodies[number].contains(points)
+        if self._outline:
+            ego_from_sensor = invert(self._world_from_ego.at(stamp_ns)) @ pose
+            on_body |= self._outline.contains(moved_returns(ego_from_sensor, points))
         return Sweep(points, pose, stamp_ns, self._names[number], cloud.intensity, on_body=on_body)
 
 
@@ -99,6 +105,12 @@ def _names(found: list[Sensor]) -> list[str]:
     """Return each sensor's frame, or its topic where that alone tells it from another."""
     uses = Counter(sensor.frame for sensor in found)
     return [s.frame if s.frame and uses[s.frame] == 1 else s.stream.topic.name for s in found]
+
+
+def _outline(box_m: tuple[float, ...]) -> Body:
+    if len(box_m) != 6 or not all(box_m[axis] < box_m[axis + 3] for axis in range(3)):
+        raise VoxtideError(f"--body is {box_m}. Give the least x, y and z, and then the greatest.")
+    return Body((box_m[0], box_m[1], box_m[2]), (box_m[3], box_m[4], box_m[5]))
 
 
 def _body(sensor: Sensor) -> LazyBody:
