@@ -22,6 +22,13 @@ def plain_errors() -> Iterator[None]:
     try:
         try:
             yield
+        except SystemError as error:  # Numba wraps an interruption that lands inside a kernel
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            if isinstance(cause, KeyboardInterrupt):
+                raise cause from None
+            raise
         finally:
             _flush_stdout()
     except VoxtideError as error:
